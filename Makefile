@@ -1,0 +1,27 @@
+BIN := .venv/bin
+PYTHON ?= python3
+# mypy and import-linter need the source folders where they are installed: inside one package.
+TREE := build/tree
+
+.PHONY: demo test lint
+
+demo: .venv/installed
+	@scripts/system-packages redis
+	$(BIN)/bearingwatch demo
+
+test: lint
+	@scripts/system-packages redis mosquitto chromium promtool
+	$(BIN)/pytest -n 2 --dist loadfile
+
+lint: .venv/installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	@mkdir -p $(TREE)/bearingwatch
+	@ln -sf $(addprefix ../../../,$(wildcard src/bearingwatch/*.*) models workers service) $(TREE)/bearingwatch/
+	MYPYPATH=$(TREE) $(BIN)/mypy -p bearingwatch
+	PYTHONPATH=$(TREE) $(BIN)/lint-imports
+
+.venv/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev,formats]'
+	@touch $@

@@ -1,0 +1,1 @@
+"""What users touch: API, dashboard, command line and client."""

@@ -1,0 +1,1 @@
+"""Online condition monitoring for rolling bearings."""

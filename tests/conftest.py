@@ -1,0 +1,22 @@
+import os
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from benchmarks import datasets
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, max_examples=50, suppress_health_check=HealthCheck
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    """`benchmarks.datasets`, for tests that need the public recordings."""
+    if not (datasets.ROOT / "recordings.csv").exists():
+        missing = f"no recordings in {datasets.ROOT}: set BEARINGWATCH_DATASETS"
+        if os.environ.get("CI"):
+            pytest.fail(missing)
+        pytest.skip(missing)
+    return datasets

@@ -1,0 +1,1 @@
+"""The workers, and the store through which they meet."""
