@@ -1,0 +1,1 @@
+"""How bad a bearing is: indicators, baseline, alarms and history."""
