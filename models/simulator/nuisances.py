@@ -1,0 +1,103 @@
+"""What a healthy machine does that can pass for a bearing fault.
+
+Each nuisance draws its own traits once, and returns what it adds to a capture, [sample], in
+units of the machine's noise.
+"""
+
+from collections.abc import Callable
+from typing import TypeAlias
+
+import numpy as np
+
+from bearingwatch.models.arrays import Floats
+from bearingwatch.models.simulator.motion import Motion, log_uniform, wave
+
+Source: TypeAlias = Callable[[Motion], Floats]
+
+
+def _blows(motion: Motion, phase: Floats, size: float, scatter: float) -> Floats:
+    positions = motion.passes(phase, 0.003)
+    strengths = motion.rng.lognormal(0, scatter, len(positions))
+    spacing = len(phase) / (phase[-1] - phase[0])
+    return motion.impacts(positions, size * np.sqrt(spacing) * strengths)
+
+
+def rub(rng: np.random.Generator) -> Source:
+    """A seal or coupling that touches at a few places in each turn."""
+    places = rng.random(rng.integers(1, 4))
+    sizes = log_uniform(rng, 0.1, 1.5) * rng.uniform(0.3, 1, len(places))
+    sharpness = log_uniform(rng, 2, 300)
+
+    def source(motion: Motion) -> Floats:
+        touch = np.exp(sharpness * (wave(motion.turns - places[:, None]) - 1))
+        return np.asarray(motion.noise() * (sizes @ touch) * sharpness**0.25)
+
+    return source
+
+
+def looseness(rng: np.random.Generator) -> Source:
+    """A loose part that strikes once or twice in each turn."""
+    per_turn, size = rng.choice([1, 1, 2]), log_uniform(rng, 0.1, 2)
+    return lambda motion: _blows(motion, per_turn * motion.turns, size, 0.3)
+
+
+def vanes(rng: np.random.Generator) -> Source:
+    """Flow noise that swells as each vane or blade passes."""
+    count, size, uneven = rng.integers(2, 13), log_uniform(rng, 0.2, 1.2), rng.uniform(0, 0.6)
+
+    def source(motion: Motion) -> Floats:
+        swell = (1 + wave(count * motion.turns)) * (1 + uneven * wave(motion.turns))
+        return motion.noise() * swell * size
+
+    return source
+
+
+def gear_mesh(rng: np.random.Generator) -> Source:
+    """Mesh tones, with sidebands from this shaft's gear and from its mate."""
+    teeth, mate = rng.integers(15, 60), rng.integers(15, 90)
+    size, depths = log_uniform(rng, 0.3, 4), rng.uniform(0, 0.5, 3)
+
+    def source(motion: Motion) -> Floats:
+        turns = motion.turns
+        swell = 1 + depths @ wave(np.array([[1], [2], [teeth / mate]]) * turns)
+        return np.asarray(size * swell * (wave(teeth * turns) + wave(2 * teeth * turns) / 2))
+
+    return source
+
+
+def electrical(rng: np.random.Generator) -> Source:
+    """Spikes from a rectifier or drive, locked to the mains and not to the shaft."""
+    mains_hz = rng.choice([50, 60]) * rng.normal(1, 0.0005)
+    per_cycle, size = rng.choice([1, 2, 2, 2, 6]), log_uniform(rng, 0.1, 1.5)
+    return lambda motion: _blows(motion, per_cycle * mains_hz * motion.seconds, size, 0.15)
+
+
+def knocks(rng: np.random.Generator) -> Source:
+    """Blows at random times: cavitation, dirt, or work nearby."""
+    per_turn, size = log_uniform(rng, 0.03, 5), log_uniform(rng, 3, 30)
+
+    def source(motion: Motion) -> Floats:
+        count = motion.rng.poisson(per_turn * (motion.turns[-1] - motion.turns[0]))
+        positions = motion.rng.uniform(0, len(motion.turns) - 1, count)
+        return motion.impacts(positions, size * motion.rng.lognormal(0, 0.7, count))
+
+    return source
+
+
+def surges(rng: np.random.Generator) -> Source:
+    """Process noise that comes and goes."""
+    pace_turns, size = log_uniform(rng, 0.2, 5), log_uniform(rng, 0.3, 1.5)
+    return lambda motion: size * motion.noise() * np.exp(0.6 * motion.drift(pace_turns))
+
+
+def tones(rng: np.random.Generator) -> Source:
+    """Steady tones from other machines and from motor slots. They beat with each other."""
+    orders = rng.uniform(10, 90) + rng.uniform(0, 20, (rng.integers(2, 5), 1))
+    sizes = log_uniform(rng, 0.3, 3) * rng.uniform(0.3, 1, len(orders))
+    return lambda motion: np.asarray(sizes @ wave(orders * motion.turns))
+
+
+NUISANCES: dict[str, Callable[[np.random.Generator], Source]] = {
+    make.__name__: make
+    for make in (rub, looseness, vanes, gear_mesh, electrical, knocks, surges, tones)
+}
