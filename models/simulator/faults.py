@@ -30,11 +30,14 @@ class Bearing:
         self._grinding = rng.random() < 0.3
         self._width = rng.uniform(0.08, 0.3)
 
+    def passes(self, turns: Floats) -> tuple[Floats, Floats]:
+        """How many elements have passed a point of the outer race, and of the inner one."""
+        outer = turns * self.orders.bpfo * (1 - self.slip)
+        return outer, turns * (self.orders.bpfo + self.orders.bpfi) - outer
+
     def force(self, fault: str, motion: Motion) -> Floats:
         """The force of a fault, [sample], with an RMS of one if anything struck."""
-        wander = self._wander_turns * motion.drift(4)
-        cage = motion.turns * self.orders.ftf * (1 - self.slip) + wander
-        phase, load = self._contact(fault, motion, cage)
+        phase, load = self._contact(fault, motion)
         if self._grinding:
             # A spread-out defect rubs for a while where a sharp one strikes.
             nearness = (wave(phase) - 1) / (2 * np.pi * self._width) ** 2
@@ -45,15 +48,17 @@ class Bearing:
             force = motion.impacts(positions, load[positions.astype(int)] * scatter)
         return force / (float(np.sqrt(np.mean(force**2))) or 1.0)
 
-    def _contact(self, fault: str, motion: Motion, cage: Floats) -> tuple[Floats, Floats]:
+    def _contact(self, fault: str, motion: Motion) -> tuple[Floats, Floats]:
         """The count of contacts with the defect so far, and the load on it, both [sample]."""
-        elements = self.orders.bpfo / self.orders.ftf
+        wander = self._wander_turns * motion.drift(4)
+        cage = motion.turns * self.orders.ftf * (1 - self.slip) + wander
+        outer, inner = self.passes(motion.turns)
+        ahead = wander * self.orders.bpfo / self.orders.ftf
         if fault == "outer_race":
             load = 1 + self._unbalance * wave(motion.turns)
-            return elements * cage, load * (1 + self._unequal_balls * wave(cage))
+            return outer + ahead, load * (1 + self._unequal_balls * wave(cage))
         if fault == "inner_race":
-            both = self.orders.bpfo + self.orders.bpfi
-            return both * motion.turns - elements * cage, self._load(motion.turns)
+            return inner - ahead, self._load(motion.turns)
         if fault == "ball":
             spin = motion.turns * self.orders.bsf * (1 - self.spin_slip)
             spin = spin + 6 * self._wander_turns * motion.drift(3)

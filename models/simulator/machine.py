@@ -58,7 +58,7 @@ class Machine:
         self._harmonics = np.arange(1, SHAFT_HARMONICS + 1)[:, None]
         sizes = rng.lognormal(0, 0.5, (channels, SHAFT_HARMONICS)) / self._harmonics.T
         self._tones = (SHAFT_TONE_RATIO * sizes).astype(np.float32)
-        self._nuisances = [NUISANCES[name](rng) for name in nuisances]
+        self._nuisances = [NUISANCES[name](rng, self.bearing) for name in nuisances]
         self._turns, self._seconds = rng.uniform(0, 1000), 0.0
 
     def capture(

@@ -10,6 +10,7 @@ from typing import TypeAlias
 import numpy as np
 
 from bearingwatch.models.arrays import Floats
+from bearingwatch.models.simulator.faults import Bearing
 from bearingwatch.models.simulator.motion import Motion, log_uniform, wave
 
 Source: TypeAlias = Callable[[Motion], Floats]
@@ -22,7 +23,7 @@ def _blows(motion: Motion, phase: Floats, size: float, scatter: float) -> Floats
     return motion.impacts(positions, size * np.sqrt(spacing) * strengths)
 
 
-def rub(rng: np.random.Generator) -> Source:
+def rub(rng: np.random.Generator, _: Bearing) -> Source:
     """A seal or coupling that touches at a few places in each turn."""
     places = rng.random(rng.integers(1, 4))
     sizes = log_uniform(rng, 0.1, 1.5) * rng.uniform(0.3, 1, len(places))
@@ -35,13 +36,13 @@ def rub(rng: np.random.Generator) -> Source:
     return source
 
 
-def looseness(rng: np.random.Generator) -> Source:
+def looseness(rng: np.random.Generator, _: Bearing) -> Source:
     """A loose part that strikes once or twice in each turn."""
     per_turn, size = rng.choice([1, 1, 2]), log_uniform(rng, 0.1, 2)
     return lambda motion: _blows(motion, per_turn * motion.turns, size, 0.3)
 
 
-def vanes(rng: np.random.Generator) -> Source:
+def vanes(rng: np.random.Generator, _: Bearing) -> Source:
     """Flow noise that swells as each vane or blade passes."""
     count, size, uneven = rng.integers(2, 13), log_uniform(rng, 0.2, 1.2), rng.uniform(0, 0.6)
 
@@ -52,7 +53,7 @@ def vanes(rng: np.random.Generator) -> Source:
     return source
 
 
-def gear_mesh(rng: np.random.Generator) -> Source:
+def gear_mesh(rng: np.random.Generator, _: Bearing) -> Source:
     """Mesh tones, with sidebands from this shaft's gear and from its mate."""
     teeth, mate = rng.integers(15, 60), rng.integers(15, 90)
     size, depths = log_uniform(rng, 0.3, 4), rng.uniform(0, 0.5, 3)
@@ -65,14 +66,14 @@ def gear_mesh(rng: np.random.Generator) -> Source:
     return source
 
 
-def electrical(rng: np.random.Generator) -> Source:
+def electrical(rng: np.random.Generator, _: Bearing) -> Source:
     """Spikes from a rectifier or drive, locked to the mains and not to the shaft."""
     mains_hz = rng.choice([50, 60]) * rng.normal(1, 0.0005)
     per_cycle, size = rng.choice([1, 2, 2, 2, 6]), log_uniform(rng, 0.1, 1.5)
     return lambda motion: _blows(motion, per_cycle * mains_hz * motion.seconds, size, 0.15)
 
 
-def knocks(rng: np.random.Generator) -> Source:
+def knocks(rng: np.random.Generator, _: Bearing) -> Source:
     """Blows at random times: cavitation, dirt, or work nearby."""
     per_turn, size = log_uniform(rng, 0.03, 5), log_uniform(rng, 3, 30)
 
@@ -84,20 +85,51 @@ def knocks(rng: np.random.Generator) -> Source:
     return source
 
 
-def surges(rng: np.random.Generator) -> Source:
+def surges(rng: np.random.Generator, _: Bearing) -> Source:
     """Process noise that comes and goes."""
     pace_turns, size = log_uniform(rng, 0.2, 5), log_uniform(rng, 0.3, 1.5)
     return lambda motion: size * motion.noise() * np.exp(0.6 * motion.drift(pace_turns))
 
 
-def tones(rng: np.random.Generator) -> Source:
+def tones(rng: np.random.Generator, _: Bearing) -> Source:
     """Steady tones from other machines and from motor slots. They beat with each other."""
     orders = rng.uniform(10, 90) + rng.uniform(0, 20, (rng.integers(2, 5), 1))
     sizes = log_uniform(rng, 0.3, 3) * rng.uniform(0.3, 1, len(orders))
     return lambda motion: np.asarray(sizes @ wave(orders * motion.turns))
 
 
-NUISANCES: dict[str, Callable[[np.random.Generator], Source]] = {
-    make.__name__: make
-    for make in (rub, looseness, vanes, gear_mesh, electrical, knocks, surges, tones)
+def _periodic(rng: np.random.Generator, harmonics: int) -> Callable[[Floats], Floats]:
+    """A smooth shape of unit RMS that repeats each cycle. Its random phases make it no impact."""
+    sizes = rng.lognormal(0, 1, harmonics) / np.arange(1, harmonics + 1) ** rng.uniform(0, 1)
+    table = np.fft.irfft(np.append(0, sizes * np.exp(2j * np.pi * rng.random(harmonics))), 4096)
+    table = (table / table.std()).astype(np.float32)
+    return lambda cycles: table[(cycles * len(table)).astype(np.int64) % len(table)]
+
+
+def runout(rng: np.random.Generator, _: Bearing) -> Source:
+    """A long family of shaft harmonics, from misalignment and rings that are not quite round."""
+    shape, size = _periodic(rng, rng.integers(8, 60)), log_uniform(rng, 0.3, 3)
+    return lambda motion: size * shape(motion.turns)
+
+
+def waviness(rng: np.random.Generator, bearing: Bearing) -> Source:
+    """A sound bearing's own hum: its elements pass the load line and the races' slight waves."""
+    outer, inner = _periodic(rng, rng.integers(3, 16)), _periodic(rng, rng.integers(2, 10))
+    sizes = log_uniform(rng, 0.1, 1.5), log_uniform(rng, 0.1, 1.5)
+    swells = rng.uniform(0, 0.25, 2) * (rng.random(2) < 0.5)
+    loading = _periodic(rng, 3)
+
+    def source(motion: Motion) -> Floats:
+        outer_passes, inner_passes = bearing.passes(motion.turns)
+        hum = sizes[0] * outer(outer_passes)
+        hum += sizes[1] * inner(inner_passes) * (1 + loading(motion.turns)) / 2
+        swell = 1 + swells[0] * wave(outer_passes) + swells[1] * wave(inner_passes)
+        return hum + 0.5 * swell * motion.noise()
+
+    return source
+
+
+_MAKERS = (rub, looseness, vanes, gear_mesh, electrical, knocks, surges, tones, runout, waviness)
+NUISANCES: dict[str, Callable[[np.random.Generator, Bearing], Source]] = {
+    make.__name__: make for make in _MAKERS
 }

@@ -1,1 +1,33 @@
 """Online condition monitoring for rolling bearings."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from bearingwatch.models.diagnosis import Diagnosis as Diagnosis
+    from bearingwatch.models.diagnosis import diagnose as diagnose
+    from bearingwatch.models.errors import InputError as InputError
+    from bearingwatch.models.geometry import Orders as Orders
+    from bearingwatch.models.geometry import orders_from_geometry as orders_from_geometry
+    from bearingwatch.models.geometry import orders_from_type as orders_from_type
+
+# Each name loads on first use, so that `import bearingwatch` costs nothing.
+_MODULES = {
+    "Diagnosis": "models.diagnosis",
+    "diagnose": "models.diagnosis",
+    "InputError": "models.errors",
+    "Orders": "models.geometry",
+    "orders_from_geometry": "models.geometry",
+    "orders_from_type": "models.geometry",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

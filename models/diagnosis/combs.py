@@ -1,0 +1,112 @@
+"""The best case that can be made for each fault: its comb of harmonics and sidebands."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bearingwatch.models.arrays import Floats
+from bearingwatch.models.diagnosis.envelope import PLAIN
+from bearingwatch.models.diagnosis.heights import Heights
+from bearingwatch.models.diagnosis.speed import SCALES, Speed
+from bearingwatch.models.geometry import Orders
+
+# Rectifiers and magnetic pull modulate at these multiples of 50 and 60 Hz.
+MAINS_HZ = np.array([50, 60, 100, 120, 200, 240, 300, 360, 400, 480, 600, 720])
+# What a line still counts for where a shaft harmonic or the mains would explain it as well.
+SHARED_WORTH = 0.3
+# How much a comb's score pays for each unit of disagreement with the shaft's speed.
+SPEED_COST_WEIGHT = 0.5
+HARMONICS = np.arange(1, 5)
+_HARMONIC_WEIGHTS = (1.0, 0.8, 0.6, 0.3)
+_SIDEBAND_WEIGHT = 0.2
+
+
+@dataclass(frozen=True)
+class Comb:
+    """Where one fault's lines fit best. Orders are of the stated speed.
+
+    `strengths`, [channel, envelope view], holds the comb's score in every view.
+    """
+
+    fault: str
+    expected_order: float
+    order: float
+    shaft_order: float
+    sideband_order: float
+    channel: int
+    view: int
+    score: float
+    speed_cost: float
+    strengths: Floats
+
+    def lines(self) -> Floats:
+        """The orders at which this fault would explain a line."""
+        reach = 3 if self.fault in ("inner_race", "ball") else 1
+        harmonics = np.arange(0 if self.fault == "ball" else 1, 9)[:, None] * self.order
+        return np.ravel(harmonics + np.arange(-reach, reach + 1) * self.sideband_order)
+
+
+def fault_orders(orders: Orders) -> dict[str, tuple[float, float]]:
+    """The order of each fault's line, and the spacing of its sidebands (0 for none)."""
+    return {
+        "inner_race": (orders.bpfi, 1.0),
+        "outer_race": (orders.bpfo, 0.0),
+        "ball": (2 * orders.bsf, orders.ftf),
+        "cage": (orders.ftf, 0.0),
+    }
+
+
+def nearness(heights: Heights, orders: Floats, lines: Floats) -> Floats:
+    """For each order, from 1 where it cannot be told from one of `lines` to 0 where it can."""
+    gap = np.abs(orders[..., None] - lines).min(axis=-1)
+    return _nearness(heights, orders, gap)
+
+
+def near_shaft(heights: Heights, orders: Floats, shaft_order: float) -> Floats:
+    gap = np.abs(orders - np.rint(orders / shaft_order) * shaft_order)
+    return _nearness(heights, orders, gap)
+
+
+def near_mains(heights: Heights, orders: Floats) -> Floats:
+    return nearness(heights, orders, MAINS_HZ / heights.spectra.shaft_hz)
+
+
+def _nearness(heights: Heights, orders: Floats, gap: Floats) -> Floats:
+    width = 0.7 / heights.spectra.revolutions + 0.001 * np.abs(orders)
+    return np.asarray(1 / (1 + (gap / width) ** 4))
+
+
+def find_combs(heights: Heights, speed: Speed, orders: Orders) -> list[Comb]:
+    axis = np.arange(len(heights.score)) / heights.spectra.bins_per_order
+    shared = np.maximum(near_shaft(heights, axis, speed.scale), near_mains(heights, axis))
+    worth = (1 - (1 - SHARED_WORTH) * shared).astype(np.float32)
+    score = heights.score[:, :, PLAIN:] * worth[:, None, None]
+    return [
+        _best_comb(heights, score, speed, fault, order, spacing)
+        for fault, (order, spacing) in fault_orders(orders).items()
+    ]
+
+
+def _best_comb(
+    heights: Heights, score: Floats, speed: Speed, fault: str, order: float, spacing: float
+) -> Comb:
+    places, weights = list(HARMONICS * order), list(_HARMONIC_WEIGHTS)
+    if spacing:
+        places += [harmonic * order + side * spacing for harmonic in (1, 2) for side in (-1, 1)]
+        weights += [_SIDEBAND_WEIGHT] * 4
+    lines = score.reshape(len(score), -1)[heights.bins(SCALES[:, None] * places)]
+    strengths = (np.array(weights, np.float32) @ lines).reshape(len(SCALES), *score.shape[1:])
+    merit = strengths - SPEED_COST_WEIGHT * speed.cost[:, None, None]
+    at, channel, view = map(int, np.unravel_index(merit.argmax(), merit.shape))
+    return Comb(
+        fault=fault,
+        expected_order=order * speed.implied[at],
+        order=order * SCALES[at],
+        shaft_order=speed.implied[at],
+        sideband_order=spacing * speed.implied[at],
+        channel=channel,
+        view=PLAIN + view,
+        score=float(merit[at, channel, view]),
+        speed_cost=float(speed.cost[at]),
+        strengths=strengths[at],
+    )

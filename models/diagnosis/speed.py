@@ -1,0 +1,58 @@
+"""The true shaft speed, found near the stated one from the shaft's own harmonics."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from bearingwatch.models.arrays import Floats
+from bearingwatch.models.diagnosis.envelope import DIRECT, SUMMED
+from bearingwatch.models.diagnosis.heights import Heights
+
+# Name-plate speed, motor slip and a wrong sample clock together stay within this share.
+SPEED_RANGE = 0.08
+# Candidate speeds over the stated one, fine enough not to step over a third harmonic's line.
+SCALES = np.exp(np.linspace(-SPEED_RANGE, SPEED_RANGE, 161))
+# A stated speed is usually right to this share, but not so often that it may overrule the signal.
+STATED_SPREAD = 0.01
+STATED_TRUST = 1.2
+# Higher harmonics are fewer on most machines, and more often other lines by chance.
+HARMONICS = np.arange(1, 13)
+HARMONIC_WEIGHTS = 0.6 / np.sqrt(HARMONICS)
+# Cages slip by about this share, which moves a fault line against the shaft's harmonics.
+SLIP_SPREAD = 0.007
+# Speeds further apart than this share are rivals, not the same estimate.
+RIVAL_DISTANCE = 0.012
+
+_LOG_SCALES = np.log(SCALES)
+_PRIOR = STATED_TRUST / (1 + (_LOG_SCALES / (2 * STATED_SPREAD)) ** 2)
+_SLIP_COST = np.log1p(((_LOG_SCALES[:, None] - _LOG_SCALES) / SLIP_SPREAD) ** 2 / 4) * 2
+
+
+@dataclass(frozen=True)
+class Speed:
+    """`scale` is true over stated speed; `margin` is its lead over the best rival.
+
+    For a fault line found at each of `SCALES`, `cost` says how ill that suits the shaft's
+    harmonics and `implied` is the scale of the shaft that suits it best.
+    """
+
+    scale: float
+    margin: float
+    cost: Floats
+    implied: Floats
+
+
+def refine_speed(heights: Heights) -> Speed:
+    lines = heights.score[:, :, [DIRECT, SUMMED]].max(axis=1)
+    # No single line, however tall, may decide: it could be the mains or another machine.
+    support = np.tanh(lines / 3).sum(axis=1) * 3
+    fit = support[heights.bins(SCALES[:, None] * HARMONICS)] @ HARMONIC_WEIGHTS + _PRIOR
+    best = int(fit.argmax())
+    rivals = np.abs(_LOG_SCALES - _LOG_SCALES[best]) > RIVAL_DISTANCE
+    joint = _SLIP_COST + (fit[best] - fit)
+    return Speed(
+        scale=float(SCALES[best]),
+        margin=float(fit[best] - fit[rivals].max()),
+        cost=joint.min(axis=1),
+        implied=SCALES[joint.argmin(axis=1)],
+    )
