@@ -1,0 +1,1 @@
+"""Recordings as analysts save them: one reader, and a module for each format."""

@@ -1,0 +1,50 @@
+"""National Instruments TDMS files, through npTDMS."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+from nptdms import TdmsChannel, TdmsFile
+from nptdms.log import log_manager
+
+from bearingwatch.models.errors import InputError
+from bearingwatch.models.recordings.facts import rate_of_interval, stated
+from bearingwatch.models.recordings.limits import MAX_COLUMNS, check_count
+from bearingwatch.models.recordings.table import HEAD_ROWS, Column, Facts, Table, sliced_table
+
+log_manager.set_level(logging.ERROR)
+
+
+@contextmanager
+def open_table(path: Path, max_bytes: int) -> Iterator[Table]:
+    # Given a path, the library would also open an index file beside it.
+    with path.open("rb") as raw, TdmsFile.open(raw) as file:
+        if file.file_status.incomplete_final_segment:
+            raise InputError("file", "is a TDMS file that was cut short")
+        groups = [group for group in file.groups() if group.channels()]
+        check_count(sum(len(group.channels()) for group in groups), MAX_COLUMNS, "channels")
+        vectors = {}
+        for group in groups:
+            prefix = f"{group.name}/" if len(groups) > 1 else ""
+            for channel in group.channels():
+                if len(channel) and channel.dtype.kind in "iuf":
+                    facts = _facts(channel).over(stated(group.properties.items()))
+                    head = channel[:HEAD_ROWS]
+                    vectors[Column(prefix + channel.name, head, facts, len(channel))] = channel
+        yield sliced_table(vectors, stated(file.properties.items()))
+
+
+def _facts(channel: TdmsChannel) -> Facts:
+    properties = dict(channel.properties)
+    if str(properties.get("wf_xunit_string", "")).casefold() == "hz":
+        raise InputError("file", f"{channel.name!r} is a spectrum, not a waveform")
+    start, interval = properties.get("wf_start_time"), properties.pop("wf_increment", None)
+    if isinstance(start, np.datetime64):
+        properties["wf_start_time"] = f"{start}Z"
+    facts = replace(stated(properties.items()), unit=properties.get("unit_string") or None)
+    # LabVIEW writes an increment of 1 where it was given none.
+    is_set = isinstance(interval, float) and 0 < interval < 1
+    return Facts(rate_of_interval(interval) if is_set and interval else None).over(facts)
