@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 from msgspec import Struct
 
 from bearingwatch.models.arrays import Samples
+from bearingwatch.models.diagnosis import Evidence
 from bearingwatch.models.geometry import Orders
 
 IsoGroup: TypeAlias = Literal["medium_rigid", "medium_flexible", "large_rigid", "large_flexible"]
@@ -17,7 +18,9 @@ Assessment: TypeAlias = Literal[
     "no_data", "stopped", "learning", "ok", "sensor_fault", "warning", "alarm"
 ]
 
+UNKNOWN = "unknown"
 DEFAULT_BASELINE_SECONDS = 86_400.0  # one whole daily cycle of load and temperature
+CONCLUSIVE_SECONDS = 3.0  # a fault that fills a capture this long is no knock, and needs no second
 
 
 @dataclass(frozen=True, slots=True)
@@ -81,13 +84,12 @@ class Sighting(Struct, frozen=True):
 
     timestamp: float
     running: bool
-    lines: dict[str, float] = {}
-    """Strength of each fault line, by fault."""
-    line_hz: dict[str, float] = {}
+    """Beyond doubt: a machine that is coasting or barely audible does not count."""
+    lines: dict[str, tuple[float, float]] = {}
+    """The fault lines that stand out, by fault: frequency in Hz and strength in g."""
+    steady_rms_g: float = 0.0
     holds_seconds: float = 0.0
-    """How long until the next sighting is due."""
-    since: float = 0.0
-    """When the bearing last started or stopped."""
+    """How far from `timestamp` the sighting still describes the bearing."""
 
 
 Neighbours: TypeAlias = Callable[[float], Mapping[str, Sighting]]
@@ -100,12 +102,17 @@ class Indicators(Struct, frozen=True):
     channel: int
     rms_g: float
     peak_g: float
+    steady_rms_g: float
+    """The RMS of the capture's median eighth, which a knock does not move."""
+    steady_peak_g: float
     crest_factor: float | None
     kurtosis: float | None
     envelope_g: float | None
     velocity_mm_s: float | None
+    velocity_band_hz: tuple[float, float] | None
+    """What `velocity_mm_s` covers: less than the standard's band in a short or slow capture."""
     bands_g: dict[str, float]
-    """RMS by band, under names such as "1000-2500 Hz"."""
+    """RMS by band, under names such as "1000-4000 Hz"."""
     sensor_fault: str | None = None
 
 
@@ -146,7 +153,7 @@ class Report(Struct, frozen=True):
     health_index: float | None = None
     trend: Trend | None = None
     indicators: list[Indicators] = []
-    evidence: list[dict[str, Any]] = []
+    evidence: list[Evidence] = []
     reasons: list[str] = []
     advice: str = "Send vibration data for this bearing."
     iso_zone: Zone | None = None
@@ -172,3 +179,5 @@ class Update:
     alarms: list[Alarm] = field(default_factory=list)
     points: list[Point] = field(default_factory=list)
     sighting: Sighting | None = None
+    analysed: bool = False
+    """The general model ran."""

@@ -1,0 +1,110 @@
+"""Drives the general model: when it listens, and when what it names has lasted."""
+
+from msgspec import Struct
+
+from bearingwatch.models.diagnosis import Accumulator, Diagnosis
+from bearingwatch.models.geometry import Orders
+from bearingwatch.models.health import neighbours
+from bearingwatch.models.health.change import IN_A_ROW
+from bearingwatch.models.health.indicators import Reading
+from bearingwatch.models.health.records import CONCLUSIVE_SECONDS, UNKNOWN, Capture, Neighbours
+
+NORMAL = "normal"
+# A level that has moved by this factor since the last verdict makes that verdict out of date.
+JUMP_RATIO = 1.5
+# Each verdict already averages many revolutions, so a second one is confirmation enough.
+VERDICTS_IN_A_ROW = 2
+# A line comes and goes with load; it is gone after this many verdicts without it.
+LINE_MEMORY_VERDICTS = 30
+
+
+class GeneralJudge(Struct, array_like=True):
+    """The general model's latest word on a bearing."""
+
+    diagnosis: Diagnosis | None = None
+    orders: Orders | None = None
+    levels: list[float] = []
+    """When it last spoke."""
+    verdicts: int = 0
+    captures: int = 0
+    """Verdicts in a row that named a fault, and captures since the first of them."""
+    lines: dict[str, tuple[float, float]] = {}
+    """The line that was last named, as in a `Sighting`."""
+    verdicts_without_line: int = 0
+    source: str | None = None
+    """The neighbour in which that line is stronger."""
+    source_rms_g: float = 0.0
+    compared_at: float | None = None
+
+    @property
+    def own_fault(self) -> Diagnosis | None:
+        named = self.diagnosis and self.diagnosis.fault not in (None, NORMAL, UNKNOWN)
+        return self.diagnosis if named and not self.source else None
+
+    @property
+    def lasting(self) -> bool:
+        return self.verdicts >= VERDICTS_IN_A_ROW and self.captures >= IN_A_ROW
+
+    def listen(
+        self,
+        accumulator: Accumulator,
+        capture: Capture,
+        sound: dict[int, Reading],
+        rpm: float | None,
+        orders: Orders | None,
+    ) -> bool:
+        """Hand over the working channels of one capture. True when a verdict came."""
+        if orders != self.orders:
+            self.orders, self.diagnosis, self.lines, self.source = orders, None, {}, None
+            self.verdicts = self.captures = 0
+        samples = capture.samples
+        if len(sound) < len(samples):
+            # Silenced rather than dropped, so that the evidence keeps its channel numbers.
+            samples = samples.copy()
+            samples[[channel for channel in range(len(samples)) if channel not in sound]] = 0
+        levels = [x for r in sound.values() for x in (r.steady_rms, r.steady_peak, r.envelope)]
+        # A stream is otherwise left alone for a minute: too long to wait for a confirmation.
+        unconfirmed = capture.joined and 0 < self.verdicts < VERDICTS_IN_A_ROW
+        urgent = unconfirmed or _jumped(self.levels, levels)
+        news = accumulator.hear(
+            samples, capture.sample_rate, capture.timestamp, capture.joined, rpm, orders, urgent
+        )
+        if news:
+            self._take(news, levels, samples.shape[1] / capture.sample_rate)
+        self.captures = self.captures + 1 if self.verdicts else 0
+        return news is not None and news.fault is not None
+
+    def _take(self, news: Diagnosis, levels: list[float], seconds: float) -> None:
+        self.diagnosis, self.levels = news, levels if news.fault else []
+        if news.fault in (None, NORMAL, UNKNOWN):
+            if news.fault == NORMAL or not self.lasting:
+                self.verdicts = 0
+            self.verdicts_without_line += 1
+            return
+        self.verdicts += 1
+        if seconds >= CONCLUSIVE_SECONDS:
+            self.verdicts += VERDICTS_IN_A_ROW
+            self.captures += IN_A_ROW
+        self.lines = {each.fault: (each.measured_hz, each.amplitude) for each in news.evidence}
+        self.verdicts_without_line, self.compared_at = 0, None
+
+    def compare(self, look: Neighbours | None, timestamp: float, raised: bool) -> None:
+        """Find whose line this is. A bearing owns up to its line for as long as it is `raised`."""
+        if self.verdicts_without_line >= LINE_MEMORY_VERDICTS and not raised:
+            self.lines = {}
+        if look is None or not self.lines:
+            self.source = None
+            return
+        about_to_be_blamed = self.own_fault is not None and not raised
+        age = neighbours.RENEW_SECONDS if self.compared_at is None else timestamp - self.compared_at
+        if about_to_be_blamed or abs(age) >= neighbours.RENEW_SECONDS:
+            sightings, self.compared_at = look(timestamp), timestamp
+            self.source = neighbours.source_of(
+                next(iter(self.lines.values())), sightings, timestamp
+            )
+            self.source_rms_g = sightings[self.source].steady_rms_g if self.source else 0.0
+
+
+def _jumped(before: list[float], now: list[float]) -> bool:
+    pairs = zip(before, now, strict=False)
+    return any(new > JUMP_RATIO * old or old > JUMP_RATIO * new for old, new in pairs)
