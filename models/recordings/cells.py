@@ -22,13 +22,16 @@ def parse_clean(
         return None
     if not dialect.is_spaced and text.count(dialect.separator) != lines * (width - 1):
         return None
+    marks = {dialect.decimals[place] for place in places if dialect.kinds[place] is Kind.NUMBER}
+    if len(marks) != 1:
+        return None
     import pandas as pd
 
     try:
         frame = pd.read_csv(
             io.BytesIO(text.encode()),
             sep=r"\s+" if dialect.is_spaced else dialect.separator,
-            decimal=dialect.decimal,
+            decimal=marks.pop(),
             header=None,
             # Where runs of spaces separate cells, only reading them all shows that none is missing.
             usecols=None if dialect.is_spaced else places,
@@ -49,7 +52,7 @@ def parse_clean(
     columns = [
         frame[place].to_numpy()
         if dialect.kinds[place] is Kind.NUMBER
-        else parse_cells(frame[place], dialect.kinds[place], dialect.decimal)
+        else parse_cells(frame[place], dialect.kinds[place], dialect.decimals[place])
         for place in places
     ]
     return None if any(np.isnan(column).any() for column in columns) else columns

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from bearingwatch.models.errors import InputError
+from bearingwatch.models.units import recognise_unit
 
 SPACES = " "
 # A comma comes late, because it may be the decimal mark instead.
@@ -15,6 +16,11 @@ _SEPARATORS = ("\t", ";", "|", ",", SPACES)
 COMMENT_MARKS = ("#", "%", "//")
 
 _NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
+# Numbers as a spreadsheet may show them. They count as numbers, so that their column is not
+# dropped as text, and are then refused by line.
+_FORMATTED = re.compile(
+    r"[-(\uff0d]?(\d{1,3}([,.\s']\d{3})+|\d+)([.,\uff0e]\d+)?([-)]|\s?(?P<unit>[^\d\s]\S{0,5}))?"
+)
 _MISSING = re.compile(r"[-+]?(nan|inf|infinity)|n/?a|null|none|-+|#[A-Z/0]+[!?]?", re.IGNORECASE)
 _DATE_AND_TIME = re.compile(r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d(:\d\d([.,]\d+)?)? ?(Z|[-+][\d:]{2,5})?")
 # Hours are optional only with a fraction: that is how spreadsheets show "34:56.7".
@@ -41,6 +47,8 @@ def kind_of(cell: str) -> Kind:
         return Kind.EMPTY
     if _DATE_AND_TIME.fullmatch(cell):
         return Kind.DATE
+    if (match := _FORMATTED.fullmatch(cell)) and recognise_unit(match["unit"] or "g"):
+        return Kind.NUMBER
     is_time = re.fullmatch(rf"([^\t;|,:=]{{1,20}}[ T_])?{TIME_OF_DAY}( ?[A-Z]{{1,4}})?", cell)
     return Kind.TIME if is_time else Kind.WORD
 
@@ -64,10 +72,10 @@ def is_comment(line: str) -> bool:
 
 @dataclass(frozen=True)
 class Dialect:
-    """A table's separator and decimal mark, and what each of its columns holds."""
+    """A table's separator, and the decimal mark and the kind of each of its columns."""
 
     separator: str
-    decimal: str
+    decimals: tuple[str, ...]
     kinds: tuple[Kind, ...]
 
     @property
@@ -90,8 +98,13 @@ def sniff(lines: Sequence[str], first_line: str) -> Dialect:
     numeric = [cells for cells, kind in zip(columns, kinds, strict=True) if kind is Kind.NUMBER]
     for cells in numeric:
         _refuse_grouped_digits(cells)
-    commas, points = (sum(mark in cell for cells in numeric for cell in cells) for mark in ",.")
-    return Dialect(separator, "," if commas > points else ".", kinds)
+    usual = _decimal_mark([cell for cells in numeric for cell in cells]) or "."
+    return Dialect(separator, tuple(_decimal_mark(cells) or usual for cells in columns), kinds)
+
+
+def _decimal_mark(cells: Sequence[str]) -> str | None:
+    commas, points = (sum(mark in cell for cell in cells) for mark in ",.")
+    return "," if commas > points else "." if points else None
 
 
 def _merit(rows: list[list[str]]) -> tuple[bool, float]:

@@ -22,7 +22,11 @@ _FORMATS = (
     (rb"\x93NUMPY", "NumPy", "npy"),
     (rb"PK\x03\x04", "NumPy", "npz"),
     (rb"TDSm", "TDMS", "tdms"),
-    (rb"(\xef\xbb\xbf)?\s* {4}-1 *\r?\n +(15|18|55|58|82|151|164|1858|24\d\d)[b\s]", "UFF", "uff"),
+    (
+        rb"(\xef\xbb\xbf)?\s* {4}-1 *[\r\n]+ +(15|18|55|58|82|151|164|1858|24\d\d)[b\s]",
+        "UFF",
+        "uff",
+    ),
     (rb"[^\x00]*\Z", "text", "text"),
 )
 _REFUSALS = (

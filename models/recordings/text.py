@@ -32,6 +32,7 @@ BLOCK_CHARACTERS = 2**22
 HEAD_CHARACTERS = 2**19
 # Lines that decide the dialect, spread over the head.
 SNIFFED_LINES = 100
+_EMPTY_LINE = "the only column is empty here: delete the line if no sample is missing"
 
 
 @contextmanager
@@ -95,7 +96,7 @@ def _columns(lines: list[str], dialect: Dialect, heading: Heading) -> dict[Colum
     for place, kind in enumerate(dialect.kinds):
         if kind in VALUE_KINDS:
             cells = [row[place] for row in rows if place < len(row)]
-            head = parse_cells(cells, kind, dialect.decimal)
+            head = parse_cells(cells, kind, dialect.decimals[place])
             unit = heading.units[place] if role_of_unit(heading.units[place]) else None
             start = epoch_seconds(cells[0]) or float(head[0]) if kind is Kind.DATE else None
             facts = Facts(unit=unit, start=start)
@@ -139,7 +140,8 @@ class _Rows:
         lines, values = np.array(list(rows)), []
         for place in self._places:
             cells = [row[place] if place < len(row) else "" for row in rows.values()]
-            values.append(parse_cells(cells, self._dialect.kinds[place], self._dialect.decimal))
+            kind, decimal = self._dialect.kinds[place], self._dialect.decimals[place]
+            values.append(parse_cells(cells, kind, decimal))
             for row in np.flatnonzero(np.isnan(values[-1])):
                 if kind_of(cells[row]) is not Kind.EMPTY:
                     raise self._unreadable(lines[row], place, cells[row])
@@ -153,7 +155,7 @@ class _Rows:
             cells = split(line, self._dialect.separator)
             if not any(cells):
                 if self._blank_is_cell:
-                    self._ending = self._ending or f"line {number}: the value is empty"
+                    self._ending = self._ending or f"line {number}: {_EMPTY_LINE}"
             elif is_comment(line):
                 continue
             elif kind_of(cells[0]) is Kind.WORD and self._is_footer(cells):
@@ -173,8 +175,8 @@ class _Rows:
 
     def _unreadable(self, line: int, place: int, cell: str) -> InputError:
         kind = self._dialect.kinds[place]
-        mark = f" with {self._dialect.decimal!r} as its decimal mark" if kind is Kind.NUMBER else ""
+        like = f", such as -1234{self._dialect.decimals[place]}5" if kind is Kind.NUMBER else ""
         name = self._heading.names[place]
         return InputError(
-            "file", f"line {line}: {cell[:40]!r} in {name!r} is not a {kind.value}{mark}"
+            "file", f"line {line}: {cell[:40]!r} in {name!r} is not a plain {kind.value}{like}"
         )
