@@ -19,6 +19,10 @@ Layer = tuple[torch.Tensor, torch.Tensor]
 
 # Targets short of certainty keep the sigmoids out of saturation, so later updates can move them.
 LABEL_SMOOTHING = 0.02
+# The lead in score that such a target gives the right class.
+HEAD_LEAD = 6.0
+# Units whose activation varies by less than a tenth are not relied on.
+HEAD_RIDGE = 0.01
 
 
 def forward(
@@ -47,21 +51,33 @@ def pretrain(rows: torch.Tensor, spec: NetworkSpec, random: torch.Generator) -> 
     return layers
 
 
+def blank_head(layers: Sequence[Layer], labels: torch.Tensor) -> Layer:
+    """A head of zeros, which sends no random gradient into a pre-trained encoder."""
+    classes = int(labels.max()) + 1
+    return torch.zeros(len(layers[-1][1]), classes), torch.zeros(classes)
+
+
+def fitted_head(layers: Sequence[Layer], rows: torch.Tensor, labels: torch.Tensor) -> Layer:
+    """A head by ridge regression, so that a short update does not begin by relearning one."""
+    encoded, targets = forward(layers, rows), HEAD_LEAD * functional.one_hot(labels).float()
+    centred = encoded - encoded.mean(0)
+    gram = centred.T @ centred / len(rows) + HEAD_RIDGE * torch.eye(encoded.shape[1])
+    weight = torch.linalg.solve(gram, centred.T @ targets / len(rows)).contiguous()
+    return weight, targets.mean(0) - encoded.mean(0) @ weight
+
+
 def fine_tune(
     layers: Sequence[Layer],
     rows: torch.Tensor,
     labels: torch.Tensor,
     weights: torch.Tensor,
     spec: NetworkSpec,
-    steps: int,
     random: torch.Generator,
     activation: Callable[[torch.Tensor], torch.Tensor] = torch.sigmoid,
 ) -> list[Layer]:
-    """The tuned layers, then the softmax head that tuned them. Rows are drawn by weight."""
-    classes = int(labels.max()) + 1
-    # A head of zeros sends no random gradient into an encoder that is already good.
-    head = torch.zeros(len(layers[-1][1]), classes), torch.zeros(classes)
-    tuned = [(w.clone().requires_grad_(), b.clone().requires_grad_()) for w, b in (*layers, head)]
+    """Tuned copies of the layers, the last being a softmax head. Rows are drawn by weight."""
+    steps = spec.tune_steps
+    tuned = [(w.clone().requires_grad_(), b.clone().requires_grad_()) for w, b in layers]
     parameters = [parameter for layer in tuned for parameter in layer]
     descend = _adamw(parameters, spec.weight_decay)
     draws = torch.multinomial(weights, steps * spec.batch_size, replacement=True, generator=random)

@@ -12,8 +12,6 @@ from sklearn.neighbors import kneighbors_graph
 from bearingwatch.models.arrays import Floats
 from bearingwatch.models.networks.network import Affine
 
-# The neighbour search is quadratic, and this many rows already fix a map of a hundred columns.
-MAX_GRAPH_ROWS = 3000
 # Directions with less than this share of the largest variance make the problem singular.
 RANK_TOLERANCE = 1e-6
 # A ridge, as a share of the mean variance, so that directions of mere noise are not chosen.
@@ -36,9 +34,6 @@ def fit_lpp(rows: Floats, weights: Floats, dimensions: int, neighbours: int = 12
 
     Outputs beyond the rank of the data are zero, so there are always `dimensions` of them.
     """
-    if len(rows) > MAX_GRAPH_ROWS:
-        chosen = np.random.default_rng(0).choice(len(rows), MAX_GRAPH_ROWS, replace=False)
-        rows, weights = rows[chosen], weights[chosen]
     rows = rows.astype(np.float64)
     projection = np.zeros((rows.shape[1], dimensions))
     centre = rows[0]

@@ -24,12 +24,15 @@ class NetworkSpec:
     update_steps: int = 250
     """Back-propagation steps when starting from an earlier network."""
     tune_rate: float = 0.01
+    update_rate: float = 0.01
     weight_decay: float = 0.01
     input_noise: float = 0.0
     """Deviation of the noise added to the scaled inputs at each step of fine-tuning."""
     fused: int | None = 16
     """Dimensions that LPP keeps, or None for no fusion."""
     neighbours: int = 12
+    graph_rows: int = 3000
+    """LPP samples this many rows at most: its neighbour search is quadratic."""
     classifier: Literal["softmax", "svm"] = "softmax"
     penalty: float = 10.0
     """The classifier's C: the cost of an error on a row of average weight."""

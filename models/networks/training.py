@@ -1,5 +1,7 @@
 """Fit a whole network. Importing this module is what loads torch and scikit-learn."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 
@@ -78,14 +80,15 @@ def _train_encoder(
     random = torch.Generator().manual_seed(seed)
     if start is None:
         sample = rows[torch.randperm(len(rows), generator=random)[:MAX_PRETRAINING_ROWS]]
-        layers, steps = deep.pretrain(sample, spec, random), spec.tune_steps
+        layers = deep.pretrain(sample, spec, random)
     else:
         layers = [(torch.tensor(old.weight), torch.tensor(old.bias)) for old in start.encoder]
-        steps = spec.update_steps
-    if not (labels.any() and steps):
+        spec = replace(spec, tune_steps=spec.update_steps, tune_rate=spec.update_rate)
+    if not (labels.any() and spec.tune_steps):
         return layers
     targets = torch.tensor(labels, dtype=torch.int64)
-    return deep.fine_tune(layers, rows, targets, torch.tensor(weights), spec, steps, random)[:-1]
+    head = deep.fitted_head(layers, rows, targets) if start else deep.blank_head(layers, targets)
+    return deep.fine_tune([*layers, head], rows, targets, torch.tensor(weights), spec, random)[:-1]
 
 
 def _fit_fusion(encoded: Floats, weights: Floats, spec: NetworkSpec) -> Affine:
@@ -93,7 +96,10 @@ def _fit_fusion(encoded: Floats, weights: Floats, spec: NetworkSpec) -> Affine:
     if spec.fused is None:
         fusion = Affine(np.eye(encoded.shape[1], dtype=np.float32), -encoded.mean(axis=0))
     else:
-        fusion = fit_lpp(encoded, weights, spec.fused, spec.neighbours)
+        chosen = np.arange(len(encoded))
+        if len(chosen) > spec.graph_rows:
+            chosen = np.random.default_rng(0).choice(len(chosen), spec.graph_rows, replace=False)
+        fusion = fit_lpp(encoded[chosen], weights[chosen], spec.fused, spec.neighbours)
     if spec.classifier == "softmax":
         return fusion
     spread = float(fusion(encoded).var(axis=0).sum()) ** 0.5 or 1.0

@@ -1,28 +1,74 @@
 """Find labels that contradict what was taught before.
 
-Accuracy alone cannot: a network can learn to tell a mislabelled recording from the true class by
-some accident of load or mounting, and a small batch leaves no windows for the gate.
+Accuracy alone cannot: a network learns to tell a mislabelled recording from its true class by some
+accident of load or mounting, and a small batch leaves no windows for the gate.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from bearingwatch.models.arrays import Floats
+from bearingwatch.models.site.icddl import similarity, thresholds
 from bearingwatch.models.site.memory import Memory, Mode
 from bearingwatch.models.site.novelty import Extent, fit_extent
 
-# Distances are in units of a class's reach.
+# At a new speed, a class may lie as near to another as to its own modes. Only a group this many
+# times closer to another class is taken for a mistake.
 CLEARLY_CLOSER = 1.5
+# A smaller lead, as a share of a class's reach, is within the sampling error of a few windows.
+MIN_LEAD = 0.2
+# Classes may overlap at their edges; a wrong label shows in the bulk of what it was given to.
+SUSPECT_SHARE = 0.5
 
 
 @dataclass(frozen=True)
 class Contradiction:
+    batch: str
     label: str
     resembles: str
-    batches: frozenset[str]
+
+    def __str__(self) -> str:
+        return f"what is labelled {self.label!r} looks like what was taught as {self.resembles!r}"
 
 
 def contradictions(memory: Memory, found: Mapping[str, Sequence[Mode]]) -> list[Contradiction]:
-    return []
+    """The batches among the modes `found` that mostly belong to another class of the memory."""
+    if not memory.modes or not found:
+        return []
+    classes = [memory.modes_of(label) for label in memory.classes]
+    extent = fit_extent([[(m.mean, m.kept.training.signatures) for m in own] for own in classes])
+    beta = thresholds(memory.modes).beta
+    suspects = []
+    for label, modes in found.items():
+        rivals: dict[str, Counter[str | None]] = {}
+        for mode in modes:
+            rival = _rival(mode, memory, extent, beta)
+            for batch in mode.kept.batches.tolist():
+                rivals.setdefault(batch, Counter())[rival] += 1
+        for batch, votes in rivals.items():
+            against = [rival for rival, _ in votes.most_common() if rival is not None]
+            if 1 - votes[None] / votes.total() >= SUSPECT_SHARE:
+                suspects.append(Contradiction(batch, label, against[0]))
+    return suspects
+
+
+def _rival(mode: Mode, memory: Memory, extent: Extent, beta: float) -> str | None:
+    """The other class to which a mode plainly belongs, if there is one."""
+    labels = memory.classes
+    alike = {c: max(similarity(mode, old) for old in memory.modes_of(c)) for c in labels}
+    likest = max(labels, key=alike.__getitem__)
+    if likest == mode.label or alike.get(mode.label, 0) > beta:
+        return None
+    if alike[likest] > beta:
+        return likest
+    if mode.label not in labels:
+        return None
+    rows, every = np.tile(mode.mean, (len(labels), 1)), np.arange(len(labels))
+    distances = extent.distances(rows, every)
+    own = distances[labels.index(mode.label)]
+    distances[~extent.contains(rows, every)] = np.inf
+    other = distances.min()
+    plainly = own > max(CLEARLY_CLOSER * other, other + MIN_LEAD)
+    return labels[distances.argmin()] if plainly else None

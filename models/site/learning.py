@@ -101,7 +101,7 @@ def _learn(
     candidate = train(grown, recipe, seed, live.network if live and warm else None)
     trial = gate.try_out(live, memory, candidate, base, grown)
     suspects = contradictions(base, found)
-    objection = "; ".join(map(str, suspects)) or trial.regression()
+    objection = "; ".join(dict.fromkeys(map(str, suspects))) or trial.regression()
     if changes.discarded and not (changes.merged or changes.added):
         objection = gate.INCOHERENT
     report = Report(
@@ -115,7 +115,7 @@ def _learn(
         accuracy_before=gate.accuracy(trial.before),
         accuracy_after=gate.accuracy(trial.after),
         confusion=trial.confusion(),
-        suspect_batches=sorted({batch for suspect in suspects for batch in suspect.batches}),
+        suspect_batches=sorted({suspect.batch for suspect in suspects}),
         skipped=intake.skipped,
     )
     return Outcome(candidate, icddl.trim(grown), report)

@@ -24,8 +24,8 @@ SMOOTH_DRIFT_BANDS = 2.0
 REACH = 1.11
 # A factor of 2.5 in amplitude is a whole zone of ISO 20816: no longer the same condition.
 LEVEL_MARGIN = 2 * np.log(2.5)
-# A harmonic that load moves onto a resonance can gain 10 dB; 15 dB is a tone that was not there.
-TONE_MARGIN = 1.5 * np.log(10)
+# A harmonic that load moves onto a resonance can gain 17 dB; 20 dB is a tone that was not there.
+TONE_MARGIN = np.log(100)
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,12 +81,17 @@ def fit_extent(classes: Sequence[Sequence[tuple[Floats, Floats]]]) -> Extent:
     return Extent(*(np.array(part, np.float32) for part in (whitening, centres, ceilings, levels)))
 
 
+def drift_covariance(channels: int) -> Floats:
+    """Of the floor bands, from one load to another."""
+    apart = np.subtract.outer(np.arange(BANDS), np.arange(BANDS)) / SMOOTH_DRIFT_BANDS
+    smooth = np.kron(np.eye(channels), np.exp(-(apart**2) / 2))
+    return BAND_DRIFT**2 * np.eye(len(smooth)) + GAIN_DRIFT**2 + SMOOTH_DRIFT**2 * smooth
+
+
 def _whitening(residuals: Floats) -> Floats:
     """For the scatter that the examples show plus the drift that they cannot."""
     count, size = residuals.shape
-    apart = np.subtract.outer(np.arange(BANDS), np.arange(BANDS)) / SMOOTH_DRIFT_BANDS
-    smooth = np.kron(np.eye(size // BANDS), np.exp(-(apart**2) / 2))
-    drift = BAND_DRIFT**2 * np.eye(size) + GAIN_DRIFT**2 + SMOOTH_DRIFT**2 * smooth
+    drift = drift_covariance(size // BANDS)
     whitening = np.linalg.inv(np.linalg.cholesky(drift + residuals.T @ residuals / count)).T
     # Each example's distance had it been left out: a class known from few examples reaches further.
     inside = np.square(residuals @ whitening).sum(axis=1)

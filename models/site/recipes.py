@@ -1,7 +1,8 @@
 """A recipe chooses a front end, an encoder, a fusion and a classifier from the shared parts."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -14,6 +15,8 @@ from bearingwatch.models.windowing import DEFAULT_WINDOW, resample
 # The ICDDL paper names neither; db4 is the usual choice, and five levels give 32 bands.
 WAVELET = "db4"
 PACKET_LEVELS = 5
+# A recipe states its effort for this many classes. It stops growing there, to bound a fit's time.
+FULL_EFFORT_CLASSES = 10
 
 
 def raw_points(windows: Windows, window: int) -> Floats:
@@ -44,18 +47,30 @@ class Recipe:
     """Windows at any rate, and their length at the model's rate, to [window, feature]."""
     network: NetworkSpec
     augmented_rows: int = 0
-    """How many copies of the windows, with added noise and changed gain, join them in training."""
+    """How many copies with added noise or drift join the windows in training. For signatures."""
+    update_rows: int = 0
+    """The same in an update, which starts from what the earlier copies taught."""
     weighted: bool = True
     """Whether training follows the modes' weights."""
+
+    def for_classes(self, classes: int) -> Self:
+        """Augmented rows, and the steps that it takes to learn them, grow with the classes."""
+        if not self.augmented_rows:
+            return self
+        share = min(classes / FULL_EFFORT_CLASSES, 1)
+        network = replace(self.network, tune_steps=round(share * self.network.tune_steps))
+        return replace(self, network=network, augmented_rows=round(share * self.augmented_rows))
 
 
 RECIPES = {
     "default": Recipe(
         DEFAULT_WINDOW,
         signatures,
-        NetworkSpec(hidden=(64, 48), pretrain_epochs=3, tune_steps=1200, update_steps=400,
-                    input_noise=0.15, fused=24),
-        augmented_rows=5000,
+        NetworkSpec(hidden=(64, 48), pretrain_epochs=3, tune_steps=3000, update_steps=150,
+                    update_rate=0.004, weight_decay=0.3, input_noise=0.15, fused=24,
+                    graph_rows=1000),
+        augmented_rows=30_000,
+        update_rows=3000,
     ),
     "ffdbn": Recipe(
         512,
