@@ -1,9 +1,13 @@
+import itertools
 import os
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from benchmarks import datasets
+from benchmarks.running import serving
+
+_numbers = itertools.count()
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, max_examples=50, suppress_health_check=HealthCheck
@@ -20,3 +24,16 @@ def real_data():
             pytest.fail(missing)
         pytest.skip(missing)
     return datasets
+
+
+@pytest.fixture(scope="session")
+def service():
+    """One real service for many tests. Each uses bearings and models of its own."""
+    with serving() as served:
+        yield served
+
+
+@pytest.fixture
+def bearing():
+    """An id that no other test uses."""
+    return f"bearing-{next(_numbers)}"

@@ -1,0 +1,156 @@
+"""Bearings' settings."""
+
+from typing import Annotated, Any
+
+import msgspec
+from fastapi import APIRouter, Response
+from pydantic import ConfigDict, Field
+
+from bearingwatch.models import geometry
+from bearingwatch.models.errors import InputError
+from bearingwatch.models.health.records import IsoGroup
+from bearingwatch.models.units import g_per_unit, parse_unit
+from bearingwatch.service.api.context import Admin, Body, Id, Name, Operator, ThePlant, Viewer
+from bearingwatch.service.api.health import Limit, Offset
+from bearingwatch.service.api.replies import answers, reply
+from bearingwatch.workers.store import bearings, events, frames
+from bearingwatch.workers.store.bearings import Bearing, Mode
+from bearingwatch.workers.store.keys import NAME_PATTERN
+
+# An order is safe once stored. Waiting only makes its effect visible to the next request.
+ORDER_WAIT_SECONDS = 5.0
+_YEAR_SECONDS = 366 * 86400
+_SOURCES_OF_ORDERS = ("bearing_type", "geometry", "orders")
+
+router = APIRouter(prefix="/bearings", tags=["bearings"])
+
+Seconds = Annotated[float, Field(gt=0, le=_YEAR_SECONDS)]
+
+
+class GeometryBody(Body):
+    """One row of the bearing. Give both diameters in one unit."""
+
+    rolling_elements: int
+    element_diameter: float
+    pitch_diameter: float
+    contact_angle_deg: float = 0.0
+
+
+class OrdersBody(Body):
+    """Multiples of shaft speed. `bsf` is ball spin: a ball fault shows at twice that."""
+
+    bpfo: float
+    bpfi: float
+    bsf: float
+    ftf: float
+
+
+class BearingChanges(Body):
+    """Omitted fields keep their values, and null puts a field back to its default."""
+
+    model_config = ConfigDict(
+        json_schema_extra={
+            "examples": [{"sample_rate": 12000, "unit": "g", "rpm": 1797, "bearing_type": "6205"}]
+        }
+    )
+
+    sample_rate: float | None = Field(
+        None, ge=frames.SAMPLE_RATES_HZ[0], le=frames.SAMPLE_RATES_HZ[1]
+    )
+    """In Hz. Needed to create the bearing."""
+    unit: str | None = None
+    """`g`, `m/s2`, or `counts` or `V` with `scale`. Needed to create the bearing."""
+    scale: float | None = Field(None, ge=frames.SCALES_G[0], le=frames.SCALES_G[1])
+    """The g that one count or volt stands for."""
+    channels: int | None = Field(None, ge=1, le=frames.MAX_CHANNELS)
+    """By default, as many as the next frame has."""
+    name: Name | None = None
+    machine: Name | None = None
+    """Bearings of one machine are compared, to find which is the source of a fault."""
+    model: str | None = Field(None, pattern=NAME_PATTERN)
+    """The site model that judges it. By default its own id."""
+    rpm: float | None = Field(None, gt=frames.RPMS[0], le=frames.RPMS[1])
+    """Shaft speed, for frames that state none."""
+    bearing_type: Name | None = None
+    geometry: GeometryBody | None = None
+    orders: OrdersBody | None = None
+    mode: Mode | None = None
+    baseline_seconds: Seconds | None = None
+    stale_after_seconds: Seconds | None = None
+    """By default three usual intervals, and at least 60 s."""
+    iso_group: IsoGroup | None = None
+
+    def applied_to(self, old: Bearing | None, bearing_id: str) -> Bearing:
+        given = self.model_dump(exclude_unset=True)
+        fields = (msgspec.to_builtins(old) if old else {}) | given | self._orders()
+        fields = {name: value for name, value in fields.items() if value is not None}
+        for name in ("sample_rate", "unit"):
+            if name not in fields:
+                raise InputError(name, "is needed")
+        fields["unit"] = parse_unit(fields["unit"])
+        # A scale for counts means nothing for volts.
+        if old and fields["unit"] != old.unit and "scale" not in given:
+            fields.pop("scale", None)
+        factor = g_per_unit(fields["unit"], fields.get("scale"))
+        if fields.get("scale", factor) != factor:
+            raise InputError("scale", f"goes with counts or V, and the unit is {fields['unit']}")
+        return msgspec.convert({"id": bearing_id, "model": bearing_id} | fields, Bearing)
+
+    def _orders(self) -> dict[str, Any]:
+        """One source of fault orders replaces the others."""
+        given = [name for name in _SOURCES_OF_ORDERS if getattr(self, name) is not None]
+        if len(given) > 1:
+            raise InputError(given[1], f"cannot be given with {given[0]}: choose one")
+        if not self.model_fields_set.intersection(_SOURCES_OF_ORDERS):
+            return {}
+        orders = None
+        if self.bearing_type:
+            orders = geometry.orders_from_type(self.bearing_type)
+        elif self.geometry:
+            orders = geometry.orders_from_geometry(**self.geometry.model_dump())
+        elif self.orders:
+            orders = geometry.Orders(**self.orders.model_dump())
+        return self.model_dump(include={"bearing_type", "geometry"}) | {"orders": orders}
+
+
+class Bearings(msgspec.Struct):
+    bearings: list[Bearing]
+    total: int
+
+
+@router.get("", responses=answers(Bearings))
+async def list_bearings(
+    plant: ThePlant, _: Viewer, offset: Offset = 0, limit: Limit = 100
+) -> Response:
+    """Settings, in order of id."""
+    everyone = await bearings.get_all(plant)
+    return reply(Bearings(everyone[offset : offset + limit], len(everyone)))
+
+
+@router.put("/{bearing}", responses=answers(Bearing))
+async def put_bearing(
+    plant: ThePlant, _: Operator, bearing: Id, changes: BearingChanges
+) -> Response:
+    """Create a bearing, or change some of its settings."""
+    return reply(
+        await bearings.change(plant, bearing, lambda old: changes.applied_to(old, bearing))
+    )
+
+
+@router.get("/{bearing}", responses=answers(Bearing))
+async def get_bearing(plant: ThePlant, _: Viewer, bearing: Id) -> Response:
+    return reply(await bearings.get(plant, bearing))
+
+
+@router.delete("/{bearing}", status_code=204)
+async def delete_bearing(plant: ThePlant, _: Admin, bearing: Id) -> None:
+    """Delete a bearing with its history, alarms and waveforms. Models stay."""
+    order = await bearings.delete(plant, bearing)
+    await events.wait_until_judged(plant, bearing, order, ORDER_WAIT_SECONDS)
+
+
+@router.post("/{bearing}/baseline/reset", status_code=204)
+async def reset_baseline(plant: ThePlant, _: Operator, bearing: Id) -> None:
+    """Learn a new baseline, after a replacement. History stays."""
+    order = await bearings.reset_baseline(plant, bearing)
+    await events.wait_until_judged(plant, bearing, order, ORDER_WAIT_SECONDS)

@@ -1,0 +1,3 @@
+from bearingwatch.service.cli import main
+
+main()

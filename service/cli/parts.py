@@ -1,0 +1,133 @@
+"""The commands that run the service, or one part of it."""
+
+import asyncio
+import contextlib
+import gc
+import os
+import signal
+import socket
+from collections.abc import Awaitable, Callable
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from bearingwatch.service import data_folder, installation
+from bearingwatch.service.cli.options import DataDir, Host, Port, RedisUrl
+from bearingwatch.service.installation import Address
+
+if TYPE_CHECKING:
+    from bearingwatch.workers.store.plant import Plant
+
+# Training yields the processor to verdicts.
+LEARNER_NICENESS = 5
+
+TlsCert = Annotated[
+    Path | None,
+    typer.Option(envvar="BEARINGWATCH_TLS_CERT", help="Serve HTTPS with this PEM chain."),
+]
+TlsKey = Annotated[
+    Path | None, typer.Option(envvar="BEARINGWATCH_TLS_KEY", help="The certificate's private key.")
+]
+
+worker = typer.Typer(
+    help="Run one worker. Start as many of each as the load needs.", no_args_is_help=True
+)
+
+
+def serve(
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    data_dir: DataDir = None,
+    redis_url: Annotated[
+        str | None,
+        typer.Option(
+            envvar="BEARINGWATCH_REDIS_URL", help="Use this Redis, and run no private one."
+        ),
+    ] = None,
+    mqtt_url: Annotated[
+        str | None,
+        typer.Option(
+            envvar="BEARINGWATCH_MQTT_URL", help="Also take frames from this MQTT broker."
+        ),
+    ] = None,
+    tls_cert: TlsCert = None,
+    tls_key: TlsKey = None,
+) -> None:
+    """Run the API and all workers, with a private, durable Redis."""
+    address = Address(host, port, tls_cert, tls_key)
+    installation.serve(address, data_dir or data_folder.default_path(), redis_url, mqtt_url)
+
+
+def api(
+    redis_url: RedisUrl,
+    host: Host = "127.0.0.1",
+    port: Port = 8000,
+    tls_cert: TlsCert = None,
+    tls_key: TlsKey = None,
+    descriptor: Annotated[int | None, typer.Option(hidden=True)] = None,
+) -> None:
+    """Run the API alone. BEARINGWATCH_ADMIN_TOKEN sets the first token."""
+    from bearingwatch.service.api import server
+
+    address = Address(host, port, tls_cert, tls_key)
+    with address.listen() if descriptor is None else socket.socket(fileno=descriptor) as listener:
+        token = os.environ.get("BEARINGWATCH_ADMIN_TOKEN")
+        run_until_stopped(partial(server.run, listener, redis_url, token, (tls_cert, tls_key)))
+
+
+@worker.command()
+def acquire(redis_url: RedisUrl) -> None:
+    """Put frames in order and cut them into windows."""
+    from bearingwatch.workers.acquire import Acquisition
+
+    run_worker(redis_url, lambda plant, stop: Acquisition(plant).run(stop))
+
+
+@worker.command()
+def infer(redis_url: RedisUrl) -> None:
+    """Classify windows, assess health and raise alarms."""
+    from bearingwatch.workers.infer import Inference
+
+    run_worker(redis_url, lambda plant, stop: Inference(plant).run(stop))
+
+
+@worker.command()
+def learn(redis_url: RedisUrl) -> None:
+    """Retrain site models and swap them in."""
+    os.nice(LEARNER_NICENESS)
+    from bearingwatch.workers.learn import run
+
+    run_worker(redis_url, run)
+
+
+def run_worker(redis_url: str, work: Callable[["Plant", asyncio.Event], Awaitable[None]]) -> None:
+    from bearingwatch.workers.store.plant import open_plant
+
+    async def connected(stop: asyncio.Event) -> None:
+        async with contextlib.AsyncExitStack() as stack:
+            opening = asyncio.create_task(
+                stack.enter_async_context(open_plant(redis_url, wait=True))
+            )
+            stopping = asyncio.create_task(stop.wait())
+            await asyncio.wait([opening, stopping], return_when=asyncio.FIRST_COMPLETED)
+            if opening.done():
+                await work(opening.result(), stop)
+
+    run_until_stopped(connected)
+
+
+def run_until_stopped(main: Callable[[asyncio.Event], Awaitable[None]]) -> None:
+    import uvloop
+
+    async def with_signals() -> None:
+        stop = asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        await main(stop)
+
+    # Collections that walk every imported module show as pauses in the latency.
+    gc.freeze()
+    gc.set_threshold(20_000)
+    uvloop.run(with_signals())

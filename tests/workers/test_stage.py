@@ -1,0 +1,108 @@
+import pytest
+
+from bearingwatch.workers.acquire import Acquisition
+from bearingwatch.workers.infer import Inference
+from bearingwatch.workers.settings import Settings
+from bearingwatch.workers.stage import MAX_ATTEMPTS
+from bearingwatch.workers.store import bearings, keys, streams
+from bearingwatch.workers.store.door import Door
+from bearingwatch.workers.store.errors import BacklogFull, Conflict
+from bearingwatch.workers.store.leases import Member
+from bearingwatch.workers.store.plant import FORMAT_VERSION, open_plant
+from tests.workers.conftest import drain
+from tests.workers.test_acquire import COUNTS, counts_of, frame, send
+
+
+async def settle(*members):
+    for step in (Member.beat, Member.beat, Member.rebalance, Member.rebalance):
+        for member in members:
+            await step(member)
+
+
+def test_workers_share_the_partitions_and_take_over_when_one_leaves(with_plant):
+    async def scenario(plant):
+        first, second = Member(plant, "infer"), Member(plant, "infer")
+        await settle(first)
+        await settle(first, second)
+        assert len(first.leases) == len(second.leases) == len(plant.partitions) / 2
+        assert first.leases.keys() | second.leases.keys() == set(plant.partitions)
+        await first.leave()
+        await settle(second)
+        assert second.leases.keys() == set(plant.partitions)
+
+    with_plant(scenario)
+
+
+def test_a_worker_that_lost_its_lease_commits_nothing(with_plant):
+    async def scenario(plant):
+        paused, successor = Member(plant, "infer"), Member(plant, "infer")
+        await settle(paused)
+        await plant.link.call("ZREM", keys.workers("infer"), paused.name)
+        await settle(successor)
+        partition = plant.partitions[0]
+        for member in (successor, paused, successor):  # The third repeats a commit that landed.
+            await plant.link.call(
+                *member.leases[partition].commit([("INCR", partition.due)], b"1-0")
+            )
+            assert await plant.link.call("GET", partition.due) == b"1"
+
+    with_plant(scenario)
+
+
+@pytest.mark.parametrize("stage", [Acquisition, Inference])
+def test_an_entry_that_kills_its_worker_is_set_aside(with_plant, stage):
+    async def scenario(plant):
+        await send(plant, [frame(COUNTS[:, :2048], seq=seq) for seq in range(5)])
+        poison = (await plant.link.call("XRANGE", plant.partition("b").frames, "-", "+"))[2][0]
+        if stage is Inference:
+            await drain(plant, Acquisition)
+
+        class Fragile(stage):
+            async def work(self, batches):
+                if any(entry[0] == poison for entries in batches.values() for entry in entries):
+                    raise MemoryError
+                return await super().work(batches)
+
+        for _ in range(1 + MAX_ATTEMPTS):
+            with pytest.raises(MemoryError):
+                await drain(plant, Fragile)
+        await drain(plant, Fragile)
+        return await counts_of(plant), await streams.dead_letters(plant)
+
+    found, (letter,) = with_plant(scenario)
+    assert found["frames"] == 4
+    assert "died" in letter.cause
+
+
+def test_a_flooding_sensor_is_refused_and_its_partition_is_not(with_plant):
+    async def scenario(plant):
+        door, big = Door(plant), frame(COUNTS, sample_rate=12000, unit="counts", scale=1e-3)
+        flood = await door.accept([("loud", big)] * 5 + [("quiet", big)], 0)
+        await drain(plant)
+        return flood + await door.accept([("loud", big)], 0)
+
+    outcomes = with_plant(scenario, Settings(partitions=1, bearing_backlog_bytes=200_000))
+    assert [isinstance(each, BacklogFull) for each in outcomes] == [0, 0, 0, 1, 1, 0, 0]
+
+
+def test_a_deleted_bearing_leaves_no_key_or_field(with_plant):
+    async def scenario(plant):
+        await send(plant, [frame(COUNTS * (n % 2), timestamp=1e9 + n * 4000) for n in range(12)])
+        await counts_of(plant)
+        await bearings.delete(plant, "b")
+        await drain(plant)
+        return {key.decode().split(":")[2] for key in await plant.link.call("KEYS", "*")}
+
+    assert with_plant(scenario) == {"meta", "lease", "frames", "windows", "events"}
+
+
+def test_a_newer_format_is_refused_untouched(with_plant, redis_url):
+    async def scenario(plant):
+        await plant.link.call("HSET", keys.META, "format", FORMAT_VERSION + 1)
+        before = await plant.link.call("DUMP", keys.META)
+        with pytest.raises(Conflict, match="upgrade"):
+            async with open_plant(redis_url):
+                pass
+        assert await plant.link.run([("DBSIZE",), ("DUMP", keys.META)]) == [1, before]
+
+    with_plant(scenario)

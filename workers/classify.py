@@ -1,0 +1,101 @@
+"""Run the site models over a round's frames, batched across bearings."""
+
+from collections import OrderedDict, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from bearingwatch.models.arrays import Samples, Windows
+from bearingwatch.models.health.records import SiteOpinion
+from bearingwatch.models.site.model import UNKNOWN, SiteModel
+from bearingwatch.models.windowing import cut
+from bearingwatch.workers.store import live_models
+from bearingwatch.workers.store.frames import to_samples
+from bearingwatch.workers.store.live_models import LiveModel
+from bearingwatch.workers.store.plant import Plant
+from bearingwatch.workers.store.streams import Cut
+
+# A model for each of a thousand streaming bearings, and the versions that they are leaving.
+MODELS_IN_MEMORY = 2048
+_NOT_TAUGHT = SiteOpinion(None, reason="No site model has been taught for this bearing.")
+
+
+@dataclass(slots=True)
+class Signal:
+    """A frame in g, its windows, and what the site model made of them."""
+
+    cut: Cut
+    samples: Samples
+    windows: Windows
+    labels: list[str] = field(default_factory=list)
+    opinion: SiteOpinion | None = None
+
+    @classmethod
+    def of(cls, how: Cut, data: bytes) -> "Signal":
+        samples = stretch = to_samples(data, how.channels, how.dtype, how.g_per_unit)
+        if how.head:
+            head = np.frombuffer(how.head, np.float32).reshape(how.channels, -1)
+            stretch = np.hstack([head, samples])
+        return cls(how, samples, cut(stretch, how.window_length))
+
+
+class ModelCache:
+    """Loaded versions by digest. A version never changes, so nothing here goes out of date."""
+
+    def __init__(self, plant: Plant) -> None:
+        self._plant = plant
+        self.models: OrderedDict[str, SiteModel] = OrderedDict()
+
+    async def fetch(self, wanted: Iterable[LiveModel]) -> None:
+        for digest, live in {live.digest: live for live in wanted}.items():
+            if digest in self.models:
+                self.models.move_to_end(digest)
+            elif saved := await live_models.weights(self._plant, live.name, live.version):
+                self.models[digest] = SiteModel.from_bytes(saved)
+        while len(self.models) > MODELS_IN_MEMORY:
+            self.models.popitem(last=False)
+
+
+def classify(signals: Sequence[Signal], models: Mapping[str, SiteModel]) -> None:
+    """Fill in each signal's `labels` and `opinion`."""
+    batches: defaultdict[tuple[LiveModel, int], list[Signal]] = defaultdict(list)
+    for signal in signals:
+        live = signal.cut.model
+        if live is None or live.digest not in models:
+            signal.opinion = _NOT_TAUGHT
+        elif reason := _abstention(signal, models[live.digest]):
+            signal.opinion = SiteOpinion(None, reason=reason)
+        elif len(signal.windows):
+            batches[live, signal.cut.window_length].append(signal)
+    for (live, _), batch in batches.items():
+        _judge(batch, live, models[live.digest])
+
+
+def _abstention(signal: Signal, model: SiteModel) -> str | None:
+    how = signal.cut
+    if reason := model.abstains(how.channels, how.sample_rate):
+        return reason
+    if not (len(signal.windows) or how.place.joined):
+        return (
+            f"The site model needs {how.window_length} samples in a row, and this frame has "
+            f"{signal.samples.shape[1]}."
+        )
+    return None
+
+
+def _judge(batch: Sequence[Signal], live: LiveModel, model: SiteModel) -> None:
+    judgement = model.judge(np.concatenate([signal.windows for signal in batch]))
+    names = [*model.classes, UNKNOWN]
+    labels = [names[at] for at in np.where(judgement.known, judgement.nearest, -1).tolist()]
+    confidences, start = judgement.confidence.tolist(), 0
+    for signal in batch:
+        span = slice(start, start := start + len(signal.windows))
+        signal.labels = own = labels[span]
+        # A tie goes to the later window, which is nearer the present.
+        label = max(dict.fromkeys(reversed(own)), key=own.count)
+        support = sum(c for c, each in zip(confidences[span], own, strict=True) if each == label)
+        confidence = None if label == UNKNOWN else support / len(own)
+        signal.opinion = SiteOpinion(
+            label, label in live.healthy, confidence, live.version, len(own)
+        )

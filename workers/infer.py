@@ -1,0 +1,264 @@
+"""The inference worker: classify windows, assess each bearing's health, and raise its alarms."""
+
+import asyncio
+import logging
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from bearingwatch.models.health.records import Capture, Sighting
+from bearingwatch.models.site.model import UNKNOWN
+from bearingwatch.workers.classify import ModelCache, Signal, classify
+from bearingwatch.workers.stage import Batches, Stage, Writes
+from bearingwatch.workers.store import bearings, events, sightings, streams, totals, tracks
+from bearingwatch.workers.store.errors import Unavailable
+from bearingwatch.workers.store.events import Event, Verdict
+from bearingwatch.workers.store.keys import Partition
+from bearingwatch.workers.store.leases import Lease
+from bearingwatch.workers.store.link import Command, Entry
+from bearingwatch.workers.store.plant import Plant
+from bearingwatch.workers.store.streams import Cut, Parcel
+from bearingwatch.workers.store.tracks import Track
+
+# A bearing that reports less often than this is cheaper to load again than to hold.
+IDLE_TRACK_SECONDS = 30.0
+# Sensors of one machine sample together, to within this.
+SIMULTANEOUS_SECONDS = 1.0
+# Bounds a bearing's counts by class, as classes are renamed over the years.
+MAX_COUNTED_CLASSES = 256
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(slots=True)
+class _Item:
+    lease: Lease
+    id: bytes
+    parcel: Parcel
+    signal: Signal | None = None
+
+
+class Inference(Stage):
+    name = "infer"
+
+    def __init__(self, plant: Plant) -> None:
+        super().__init__(plant)
+        self._models = ModelCache(plant)
+
+    def source(self, partition: Partition) -> str:
+        return partition.windows
+
+    async def work(self, batches: Batches) -> Writes:
+        items = [
+            _Item(lease, entry[0], streams.parcel_of(entry))
+            for lease, entries in batches.items()
+            for entry in entries
+        ]
+        # In order of arrival, so that a bearing finds what its neighbours sent before it.
+        items.sort(key=lambda item: streams.position(item.id))
+        spans = {lease.partition: entries for lease, entries in batches.items()}
+        data = await streams.frame_data(self.plant, spans)
+        parcels = [(item.lease, item.parcel) for item in items if item.parcel.content != "dropped"]
+        await self._load((lease, parcel.bearing) for lease, parcel in parcels)
+        cuts = (parcel.content for _, parcel in parcels if isinstance(parcel.content, Cut))
+        await self._models.fetch(cut.model for cut in cuts if cut.model)
+        round_ = _Round(self.plant, await self._stale_limits(items))
+        # In a thread, so that the heartbeat goes on and a monitor can ask about its neighbours.
+        await asyncio.to_thread(round_.run, items, data, self._models)
+        return {lease: round_.finish(lease, run[-1][0]) for lease, run in batches.items()}
+
+    def abandon(self, lease: Lease, entry: Entry, cause: str) -> list[Command]:
+        parcel = streams.parcel_of(entry)
+        lease.totals["dead_letters"] += 1
+        return [
+            streams.dead_letter(lease.partition, entry[0], parcel.bearing, cause),
+            *streams.discard(lease.partition, entry[0], {parcel.bearing: parcel.cost}),
+        ]
+
+    async def tend(self, leases: Sequence[Lease]) -> Writes:
+        """Raise an alarm for each bearing that has gone silent, and let go of idle ones."""
+        now, partitions = time.time(), [lease.partition for lease in leases]
+        await streams.clear_idle_backlogs(self.plant, partitions)
+        writes: Writes = {}
+        for lease, silent in zip(
+            leases, await tracks.overdue(self.plant, partitions, now), strict=True
+        ):
+            idle_since = time.monotonic() - IDLE_TRACK_SECONDS
+            lease.cache = {id_: t for id_, t in lease.cache.items() if t.used_at > idle_since}
+            if silent:
+                await self._load((lease, bearing) for bearing in silent)
+                for bearing in silent:
+                    lease.cache[bearing].fall_silent(now)
+                writes[lease] = _save(lease, silent, [])
+        return writes
+
+    async def _load(self, wanted: Iterable[tuple[Lease, str]]) -> None:
+        absent = {bearing: lease for lease, bearing in wanted if bearing not in lease.cache}
+        for track in await tracks.load(self.plant, list(absent)):
+            absent[track.bearing].cache[track.bearing] = track
+
+    async def _stale_limits(self, items: Sequence[_Item]) -> dict[str, float | None]:
+        """The present `stale_after_seconds` of the bearings for which it was changed."""
+        ids = (item.parcel.bearing for item in items if item.parcel.content == "refresh")
+        stored = await self.plant.look_up(ids, lambda partition: partition.bearings)
+        return {
+            id_: raw and bearings.decode(raw).stale_after_seconds for id_, (raw,) in stored.items()
+        }
+
+
+class _Round:
+    """Takes one round's items through their bearings' tracks."""
+
+    def __init__(self, plant: Plant, stale_limits: Mapping[str, float | None]) -> None:
+        self._plant, self._stale_limits = plant, stale_limits
+        self._loop = asyncio.get_running_loop()
+        self._writes: defaultdict[Lease, list[Command]] = defaultdict(list)
+        self._costs: defaultdict[Lease, Counter[str]] = defaultdict(Counter)
+        self._verdicts: defaultdict[Lease, list[Verdict]] = defaultdict(list)
+        self._touched: defaultdict[Lease, set[str]] = defaultdict(set)
+        self._arrivals: defaultdict[Lease, list[float]] = defaultdict(list)
+        self._sightings: defaultdict[str, list[Sighting]] = defaultdict(list)
+
+    def run(
+        self,
+        items: Sequence[_Item],
+        data: Mapping[Partition, Mapping[bytes, bytes]],
+        cache: ModelCache,
+    ) -> None:
+        for item in items:
+            frame = data[item.lease.partition].get(item.id)
+            if frame and isinstance(item.parcel.content, Cut):
+                item.signal = Signal.of(item.parcel.content, frame)
+        classify([item.signal for item in items if item.signal], cache.models)
+        for item in items:
+            self._costs[item.lease][item.parcel.bearing] += item.parcel.cost
+            try:
+                self._take(item)
+            except Unavailable:
+                raise
+            except Exception as error:  # One bearing's trouble must not stop the others.
+                log.exception("could not judge a frame of %s", item.parcel.bearing)
+                item.lease.totals["dead_letters"] += 1
+                letter = (item.id, item.parcel.bearing, f"could not be judged: {error!r}")
+                self._writes[item.lease].append(streams.dead_letter(item.lease.partition, *letter))
+
+    def finish(self, lease: Lease, last_id: bytes) -> list[Command]:
+        now = time.time()
+        for arrived_at in self._arrivals[lease]:
+            totals.count_latency(lease.totals, now - arrived_at)
+        return [
+            *self._writes[lease],
+            *_save(lease, sorted(self._touched[lease]), self._verdicts[lease]),
+            *streams.discard(lease.partition, last_id, self._costs[lease]),
+        ]
+
+    def _take(self, item: _Item) -> None:
+        lease, bearing, content = item.lease, item.parcel.bearing, item.parcel.content
+        if content == "dropped":
+            return
+        track: Track = lease.cache[bearing]
+        summary = track.summary
+        self._touched[lease].add(bearing)
+        if isinstance(content, Cut):
+            if item.signal is None:
+                raise LookupError("the frame was trimmed from its stream before it was read")
+            self._judge(lease, track, item.signal, streams.arrival_time(item.id))
+        elif content == "resend":
+            summary.resends += 1
+            lease.totals["resends"] += 1
+        elif content == "reset":
+            track.record_alarms(track.monitor.reset_baseline(summary.timestamp or time.time()))
+        elif content == "refresh" and summary.timestamp is not None:
+            track.expect_next(self._stale_limits.get(bearing), summary.arrived_at)
+        elif content == "delete":
+            self._writes[lease] += track.erase()
+            lease.cache[bearing] = Track(lease.partition, bearing, {})
+
+    def _judge(self, lease: Lease, track: Track, signal: Signal, arrived_at: float) -> None:
+        cut, place, summary = signal.cut, signal.cut.place, track.summary
+        bearing = bearings.decode_cached(cut.settings)
+        capture = Capture(
+            signal.samples,
+            cut.sample_rate,
+            place.timestamp,
+            cut.rpm,
+            place.joined,
+            place.late,
+            cut.scale,
+        )
+        neighbours = partial(self._neighbours, bearing)
+        update = track.monitor.observe(capture, bearing.profile(), signal.opinion, neighbours)
+        track.record(update)
+        if update.sighting:
+            self._sightings[bearing.id].append(update.sighting)
+        if not place.late:
+            summary.timestamp, summary.arrived_at = place.timestamp, arrived_at
+            summary.seconds = signal.samples.shape[1] / cut.sample_rate
+            summary.usual_interval_seconds = track.monitor.usual_interval_seconds
+            raised = [alarm.number for alarm in update.alarms if alarm.state == "open"]
+            self._keep(track, capture, UNKNOWN in signal.labels, raised)
+        if summary.timestamp is not None:
+            track.expect_next(bearing.stale_after_seconds, arrived_at)
+        _count(lease.totals, track, signal)
+        lease.totals["analyses"] += update.analysed
+        self._arrivals[lease].append(arrived_at)
+        version = cut.model.version if cut.model and signal.labels else None
+        self._verdicts[lease].append(
+            Verdict(
+                bearing.id, cut.seq, place.timestamp, version, len(signal.windows), signal.labels
+            )
+        )
+
+    def _keep(self, track: Track, capture: Capture, novel: bool, raised: list[int]) -> None:
+        report = track.monitor.report()
+        kept = track.keeper.offer(
+            track.snapshots,
+            capture,
+            f"{report.assessment} {report.fault}",
+            novel=novel,
+            alarms=raised,
+            budget_bytes=self._plant.settings.waveform_budget_bytes,
+        )
+        if kept:
+            track.record_waveform(kept)
+
+    def _neighbours(self, bearing: bearings.Bearing, timestamp: float) -> dict[str, Sighting]:
+        if bearing.machine is None:
+            return {}
+        until = timestamp + SIMULTANEOUS_SECONDS
+        asking = sightings.latest(self._plant, bearing.machine, until)
+        found = {}
+        for id_, stored in asyncio.run_coroutine_threadsafe(asking, self._loop).result().items():
+            uncommitted = [each for each in self._sightings[id_] if each.timestamp <= until]
+            if id_ != bearing.id and (latest := uncommitted[-1] if uncommitted else stored):
+                found[id_] = latest
+        return found
+
+
+def _count(stage_totals: Counter[str], track: Track, signal: Signal) -> None:
+    summary, place = track.summary, signal.cut.place
+    summary.frames += 1
+    summary.windows += len(signal.windows)
+    summary.gaps += place.gap
+    summary.late_frames += place.late
+    stage_totals["frames"] += 1
+    stage_totals["windows"] += len(signal.windows)
+    stage_totals["gaps"] += place.gap
+    stage_totals["late_frames"] += place.late
+    counts = summary.window_counts
+    for label in signal.labels:
+        counts[label] = counts.get(label, 0) + 1
+    while len(counts) > MAX_COUNTED_CLASSES:
+        del counts[next(iter(counts))]
+
+
+def _save(lease: Lease, ids: list[str], verdicts: list[Verdict]) -> list[Command]:
+    writes: list[Command] = []
+    event = Event(ids, [], verdicts)
+    for track in (lease.cache[id_] for id_ in ids):
+        writes += track.flush()
+        event.alarms += track.changed_alarms
+        track.changed_alarms = []
+    return [*writes, events.publish(lease.partition, event)]

@@ -1,0 +1,140 @@
+"""Who works on which partition.
+
+Workers of a stage announce themselves, and deal the partitions among those alive. A lease's owner
+is a fencing token: every commit checks it and the cursor, so a worker that was paused, or whose
+write timed out, can never commit over its successor.
+"""
+
+import os
+import secrets
+import socket
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from bearingwatch.workers.store import keys, totals
+from bearingwatch.workers.store.keys import Partition
+from bearingwatch.workers.store.link import Command, Guard, transaction
+from bearingwatch.workers.store.plant import Plant
+
+HEARTBEAT_SECONDS = 0.5
+# Long enough to ride out a busy machine, short enough to resume within ten seconds of a crash.
+ALIVE_SECONDS = 4.0
+START = b"0-0"
+
+
+@dataclass(eq=False)
+class Lease:
+    partition: Partition
+    key: str
+    owner: str
+    cursor: bytes
+    totals: Counter[str]
+    inherited: bool  # from an owner that never gave it up, and so may have died of an entry
+    cache: dict[str, Any] = field(default_factory=dict)
+    """The stage's state by bearing. It is only as good as the lease, and goes with it."""
+
+    def commit(self, writes: Sequence[Command], cursor: bytes) -> Command:
+        """The command that makes `writes` and moves the cursor, if the lease still stands."""
+        advance = (
+            "HSET",
+            self.key,
+            "cursor",
+            cursor,
+            "totals",
+            msgspec.msgpack.encode(self.totals),
+        )
+        guards: list[Guard] = [
+            (("HGET", self.key, "owner"), self.owner),
+            (("HGET", self.key, "cursor"), self.cursor),
+        ]
+        return transaction([advance, *writes], guards)
+
+
+class Member:
+    """One worker's place among those of its stage."""
+
+    def __init__(self, plant: Plant, stage: str) -> None:
+        self.plant = plant
+        self.stage = stage
+        self.name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(4)}"
+        self.alive = [self.name]
+        self.leases: dict[Partition, Lease] = {}
+
+    async def beat(self) -> None:
+        """Say that this worker lives, and learn who else does."""
+        key, now = keys.workers(self.stage), await _server_time(self.plant)
+        announce = transaction(
+            [("ZADD", key, now + ALIVE_SECONDS, self.name), ("ZREMRANGEBYSCORE", key, 0, now)]
+        )
+        _, names = await self.plant.link.run([announce, ("ZRANGE", key, 0, -1)])
+        self.alive = sorted(name.decode() for name in names)
+
+    async def rebalance(self) -> None:
+        """Give up the partitions dealt to others, and take those dealt to this worker."""
+        dealt = self.plant.partitions[self.alive.index(self.name) :: len(self.alive)]
+        await self.release(
+            [lease for lease in self.leases.values() if lease.partition not in dealt]
+        )
+        reads = [("HGET", partition.lease(self.stage), "owner") for partition in dealt]
+        for partition, stored in zip(dealt, await self.plant.link.run(reads), strict=True):
+            owner = stored.decode() if stored else ""
+            if (held := self.leases.get(partition)) and held.owner == owner:
+                continue
+            self.leases.pop(partition, None)
+            holder = owner.rpartition("/")[0]
+            if holder == self.name or holder not in self.alive:
+                await self._claim(partition, owner, inherited=holder not in ("", self.name))
+
+    async def count_attempt(self, lease: Lease, entry_id: bytes) -> int:
+        """Note that this entry is about to be tried, and say how often it has been."""
+        suspect, attempts = await self.plant.link.call("HMGET", lease.key, "suspect", "attempts")
+        count = int(attempts) + 1 if suspect == entry_id else 1
+        await self.plant.link.commit([("HSET", lease.key, "suspect", entry_id, "attempts", count)])
+        return count
+
+    async def leave(self) -> None:
+        await self.plant.link.call("ZREM", keys.workers(self.stage), self.name)
+
+    async def _claim(self, partition: Partition, previous: str, *, inherited: bool) -> None:
+        key, owner = partition.lease(self.stage), f"{self.name}/{secrets.token_hex(4)}"
+        claim = transaction(
+            [("HSET", key, "owner", owner), ("HSETNX", key, "cursor", START)],
+            [(("HGET", key, "owner"), previous)],
+        )
+        won, (cursor, counts) = await self.plant.link.run(
+            [claim, ("HMGET", key, "cursor", "totals")]
+        )
+        if won is not None:
+            self.leases[partition] = Lease(
+                partition, key, owner, cursor, totals.of(counts), inherited
+            )
+
+    async def release(self, leases: Sequence[Lease]) -> None:
+        for lease in leases:
+            del self.leases[lease.partition]
+        await self.plant.link.run(
+            [
+                transaction(
+                    [("HDEL", held.key, "owner")], [(("HGET", held.key, "owner"), held.owner)]
+                )
+                for held in leases
+            ]
+        )
+
+
+async def count_alive(plant: Plant, stages: Sequence[str]) -> dict[str, int]:
+    now = await _server_time(plant)
+    counts = await plant.link.run(
+        [("ZCOUNT", keys.workers(stage), now, "+inf") for stage in stages]
+    )
+    return dict(zip(stages, counts, strict=True))
+
+
+async def _server_time(plant: Plant) -> float:
+    """Redis's clock, so that the workers' own clocks need not agree."""
+    seconds, microseconds = await plant.link.call("TIME")
+    return int(seconds) + int(microseconds) / 1e6

@@ -1,0 +1,44 @@
+"""The snapshots kept of each bearing's signal."""
+
+from collections.abc import Sequence
+
+import msgspec
+
+from bearingwatch.models.arrays import Samples
+from bearingwatch.models.retention import Kept, Snapshot
+from bearingwatch.workers.store.keys import Partition
+from bearingwatch.workers.store.link import Command
+from bearingwatch.workers.store.plant import Plant
+
+INDEX_PART = "~snapshots"
+"""The part of a bearing's state that lists them."""
+
+
+def index_of(stored: bytes | None) -> list[Snapshot]:
+    return msgspec.msgpack.decode(stored, type=list[Snapshot]) if stored else []
+
+
+def save(partition: Partition, bearing: str, kept: Kept) -> list[Command]:
+    return [
+        ("RPUSH", partition.waveform(bearing, kept.number), kept.piece),
+        *(("DEL", partition.waveform(bearing, number)) for number in kept.dropped),
+    ]
+
+
+async def index(plant: Plant, bearings: Sequence[str]) -> dict[str, list[Snapshot]]:
+    """What is kept of each bearing, oldest first."""
+    reads = [("HGET", plant.partition(id_).state(id_), INDEX_PART) for id_ in bearings]
+    return dict(zip(bearings, map(index_of, await plant.link.run(reads)), strict=True))
+
+
+async def read(
+    plant: Plant, bearing: str, snapshots: Sequence[Snapshot]
+) -> list[tuple[Snapshot, Samples]]:
+    """The samples in g of those snapshots that have not been thinned out meanwhile."""
+    partition = plant.partition(bearing)
+    reads = [("LRANGE", partition.waveform(bearing, each.number), 0, -1) for each in snapshots]
+    return [
+        (snapshot, snapshot.samples(b"".join(pieces)))
+        for snapshot, pieces in zip(snapshots, await plant.link.run(reads), strict=True)
+        if pieces
+    ]
