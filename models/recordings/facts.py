@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Iterable, Iterator
-from datetime import datetime
+from datetime import UTC, datetime
 from decimal import Decimal
 
 from bearingwatch.models.recordings.clock import MAX_RATE_ERROR, PLAUSIBLE_RATES_HZ, roundest
@@ -83,10 +83,14 @@ def rate_of_interval(seconds: float) -> float:
 
 
 def epoch_seconds(value: object) -> float | None:
-    """A date with a time of day, or epoch seconds. A date with no zone is in local time."""
+    """A date with a time of day, or epoch seconds. A date with no zone is in UTC."""
     text = str(value).strip()
     try:
-        seconds = datetime.fromisoformat(text).timestamp() if ":" in text else float(text)
+        if ":" in text:
+            moment = datetime.fromisoformat(text)
+            seconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        else:
+            seconds = float(text)
     except (ValueError, OverflowError):
         return None
     return seconds if EPOCH_SECONDS[0] < seconds < EPOCH_SECONDS[1] else None

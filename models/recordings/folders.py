@@ -14,7 +14,7 @@ _NOT_RECORDINGS = re.compile(
     re.IGNORECASE,
 )
 _DATE_AND_TIME = re.compile(
-    r"(?<!\d)((?:19|20)\d\d)\D?(\d\d)\D?(\d\d)\D{0,3}(\d\d)\D?(\d\d)(?:\D?(\d\d))?(?:\.\d+)?(Z)?(?!\d)"
+    r"(?<!\d)((?:19|20)\d\d)\D?(\d\d)\D?(\d\d)\D{0,3}(\d\d)\D?(\d\d)(?:\D?(\d\d))?(?:\d{3})?(?!\d)"
 )
 _EPOCH = re.compile(r"(?<!\d)(1\d{9})(\d{3})?(?!\d)")
 
@@ -34,11 +34,11 @@ def recordings_in(paths: list[Path]) -> list[Path]:
 
 
 def time_in_name(path: Path) -> float | None:
-    """The time that a name such as `2004.02.17.07.12.39` or `pump_20240131T0800Z.csv` gives."""
+    """The UTC time that a name such as `2004.02.17.07.12.39` or `pump_20240131T0800Z.csv` gives."""
     if match := _DATE_AND_TIME.search(path.name):
-        year, month, day, hour, minute, second = (int(part or 0) for part in match.groups()[:6])
+        year, month, day, hour, minute, second = (int(part or 0) for part in match.groups())
         try:
-            moment = datetime(year, month, day, hour, minute, second, 0, UTC if match[7] else None)
+            moment = datetime(year, month, day, hour, minute, second, tzinfo=UTC)
         except ValueError:
             return None
         return moment.timestamp()

@@ -19,6 +19,9 @@ from bearingwatch.models.recordings.table import Block, Column, Facts, Table, Ve
 from bearingwatch.models.recordings.timeline import Gap, Timeline
 from bearingwatch.models.units import g_per_unit, needs_scale, parse_unit, recognise_unit
 
+# One sensor has at most three axes. More channels belong to several bearings.
+MAX_CHANNELS = 3
+
 
 @dataclass(frozen=True)
 class Request:

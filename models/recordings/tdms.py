@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 from nptdms import TdmsChannel, TdmsFile
 from nptdms.log import log_manager
 
@@ -41,9 +40,7 @@ def _facts(channel: TdmsChannel) -> Facts:
     properties = dict(channel.properties)
     if str(properties.get("wf_xunit_string", "")).casefold() == "hz":
         raise InputError("file", f"{channel.name!r} is a spectrum, not a waveform")
-    start, interval = properties.get("wf_start_time"), properties.pop("wf_increment", None)
-    if isinstance(start, np.datetime64):
-        properties["wf_start_time"] = f"{start}Z"
+    interval = properties.pop("wf_increment", None)
     facts = replace(stated(properties.items()), unit=properties.get("unit_string") or None)
     # LabVIEW writes an increment of 1 where it was given none.
     is_set = isinstance(interval, float) and 0 < interval < 1

@@ -20,7 +20,7 @@ from bearingwatch.models.recordings.dialect import (
     sniff,
     split,
 )
-from bearingwatch.models.recordings.facts import epoch_seconds, stated
+from bearingwatch.models.recordings.facts import stated
 from bearingwatch.models.recordings.heading import Heading, read_heading
 from bearingwatch.models.recordings.limits import MAX_COLUMNS, MAX_LINE_CHARACTERS
 from bearingwatch.models.recordings.names import role_of_unit
@@ -98,7 +98,7 @@ def _columns(lines: list[str], dialect: Dialect, heading: Heading) -> dict[Colum
             cells = [row[place] for row in rows if place < len(row)]
             head = parse_cells(cells, kind, dialect.decimals[place])
             unit = heading.units[place] if role_of_unit(heading.units[place]) else None
-            start = epoch_seconds(cells[0]) or float(head[0]) if kind is Kind.DATE else None
+            start = float(head[0]) if kind is Kind.DATE else None
             facts = Facts(unit=unit, start=start)
             head = head[np.isfinite(head)]
             columns[Column(heading.names[place], head, facts, None, kind is not Kind.NUMBER)] = (

@@ -19,6 +19,7 @@ from bearingwatch.service.api import (
     sample_socket,
     samples,
     tokens,
+    uploads,
     waveforms,
 )
 
@@ -28,6 +29,7 @@ _MODULES = (
     bearings,
     history,
     waveforms,
+    uploads,
     alarms,
     tokens,
     monitoring,

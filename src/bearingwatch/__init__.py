@@ -10,6 +10,10 @@ if TYPE_CHECKING:
     from bearingwatch.models.geometry import Orders as Orders
     from bearingwatch.models.geometry import orders_from_geometry as orders_from_geometry
     from bearingwatch.models.geometry import orders_from_type as orders_from_type
+    from bearingwatch.models.recordings.reader import Recording as Recording
+    from bearingwatch.models.recordings.reader import read as read
+    from bearingwatch.service.client import Client as Client
+    from bearingwatch.service.errors import ClientError as ClientError
 
 # Each name loads on first use, so that `import bearingwatch` costs nothing.
 _MODULES = {
@@ -19,6 +23,10 @@ _MODULES = {
     "Orders": "models.geometry",
     "orders_from_geometry": "models.geometry",
     "orders_from_type": "models.geometry",
+    "Recording": "models.recordings.reader",
+    "read": "models.recordings.reader",
+    "Client": "service.client",
+    "ClientError": "service.errors",
 }
 __all__ = list(_MODULES)
 
