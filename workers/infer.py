@@ -17,7 +17,7 @@ from bearingwatch.workers.store.errors import Unavailable
 from bearingwatch.workers.store.events import Event, Verdict
 from bearingwatch.workers.store.keys import Partition
 from bearingwatch.workers.store.leases import Lease
-from bearingwatch.workers.store.link import Command, Entry
+from bearingwatch.workers.store.link import Command, Entry, position
 from bearingwatch.workers.store.plant import Plant
 from bearingwatch.workers.store.streams import Cut, Parcel
 from bearingwatch.workers.store.tracks import Track
@@ -57,7 +57,7 @@ class Inference(Stage):
             for entry in entries
         ]
         # In order of arrival, so that a bearing finds what its neighbours sent before it.
-        items.sort(key=lambda item: streams.position(item.id))
+        items.sort(key=lambda item: position(item.id))
         spans = {lease.partition: entries for lease, entries in batches.items()}
         data = await streams.frame_data(self.plant, spans)
         parcels = [(item.lease, item.parcel) for item in items if item.parcel.content != "dropped"]

@@ -11,7 +11,7 @@ from bearingwatch.models.errors import InputError
 from bearingwatch.models.geometry import Orders
 from bearingwatch.models.health.records import DEFAULT_BASELINE_SECONDS, IsoGroup, Profile
 from bearingwatch.models.units import g_per_unit
-from bearingwatch.workers.store import keys
+from bearingwatch.workers.store import events, keys
 from bearingwatch.workers.store.errors import Conflict, NotFound
 from bearingwatch.workers.store.frames import Frame
 from bearingwatch.workers.store.link import Command, transaction
@@ -103,6 +103,7 @@ async def change(
         if (new := edit(old)) == old:
             return new
         writes: list[Command] = [("HSET", partition.bearings, bearing_id, msgspec.json.encode(new))]
+        writes.append(events.publish(partition, events.Event([bearing_id])))
         if old is None:
             await _check_room(plant)
         elif old.stale_after_seconds != new.stale_after_seconds:

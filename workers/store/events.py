@@ -6,11 +6,10 @@ from collections.abc import Sequence
 
 import msgspec
 
-from bearingwatch.workers.store import streams
 from bearingwatch.workers.store.errors import Unavailable
 from bearingwatch.workers.store.keys import Partition
 from bearingwatch.workers.store.leases import START
-from bearingwatch.workers.store.link import Command
+from bearingwatch.workers.store.link import Command, position
 from bearingwatch.workers.store.plant import Plant
 
 # Ten seconds of a busy worker's commits.
@@ -70,7 +69,7 @@ async def wait_until_judged(plant: Plant, bearing: str, entry_id: bytes, seconds
             await follower.start()
             while True:
                 cursor = await plant.link.call("HGET", partition.lease("infer"), "cursor")
-                if streams.position(cursor or START) >= streams.position(entry_id):
+                if position(cursor or START) >= position(entry_id):
                     return True
                 await follower.next(wait_seconds=1)
     return False

@@ -52,6 +52,12 @@ def as_dict(flat: Sequence[bytes]) -> dict[str, bytes]:
     return {flat[at].decode(errors="replace"): flat[at + 1] for at in range(0, len(flat), 2)}
 
 
+def position(entry_id: bytes) -> tuple[int, int]:
+    """A stream entry's id as something that sorts: its millisecond, and its number within that."""
+    milliseconds, _, number = entry_id.partition(b"-")
+    return int(milliseconds), int(number)
+
+
 class Link:
     """Replies are raw RESP2. Every failure is `Unavailable`, and nothing is ever sent twice."""
 

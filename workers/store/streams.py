@@ -13,7 +13,7 @@ from bearingwatch.workers.store.bearings import Order
 from bearingwatch.workers.store.door import WHOLE_PARTITION
 from bearingwatch.workers.store.frames import Frame
 from bearingwatch.workers.store.keys import Partition
-from bearingwatch.workers.store.link import Command, Entry, as_dict, transaction
+from bearingwatch.workers.store.link import Command, Entry, as_dict, position, transaction
 from bearingwatch.workers.store.live_models import LiveModel
 from bearingwatch.workers.store.plant import Plant
 
@@ -89,13 +89,7 @@ _sequencers = msgspec.msgpack.Decoder(Sequencer)
 
 
 def arrival_time(entry_id: bytes) -> float:
-    return int(entry_id.partition(b"-")[0]) / 1000
-
-
-def position(entry_id: bytes) -> tuple[int, int]:
-    """An id as something that sorts."""
-    milliseconds, _, number = entry_id.partition(b"-")
-    return int(milliseconds), int(number)
+    return position(entry_id)[0] / 1000
 
 
 def emit(partition: Partition, entry_id: bytes, parcel: Parcel) -> Command:
