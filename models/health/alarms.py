@@ -27,8 +27,9 @@ class Alarms(Struct, array_like=True):
     condition: Alarm | None = None
     instrument: Alarm | None = None
     evidence: int = 0
-    """Captures at or over a limit. Half carries over, so an alarm that returns is held longer."""
-    calm_captures: int = 0
+    """Captures that upheld the alarm. Half carries over, so one that returns is held longer."""
+    calm_captures: float = 0.0
+    """A capture at its baseline counts in full, and one at the edge of the deadband not at all."""
     calm_seconds: float = 0.0
     blind_captures: int = 0
     sound_captures: int = 0
@@ -57,15 +58,14 @@ class Alarms(Struct, array_like=True):
         """No limit is passed. Pass a severity of `WARNING` when calm cannot be vouched for."""
         if self.condition is None:
             return []
-        if min(severity, WARNING) >= CALM:
+        if severity >= CALM:
+            self.evidence += severity < WARNING
             self.calm_captures, self.calm_seconds = 0, 0.0
             return []
-        self.calm_captures += 1
+        self.calm_captures += 1 - severity / CALM
         self.calm_seconds += elapsed
-        outlasted = self.calm_captures >= CALM_PER_EVIDENCE * self.evidence
-        if self.calm_captures < MIN_CALM_CAPTURES or self.calm_seconds < off_delay:
-            return []
-        if not outlasted and self.calm_seconds < MAX_CALM_SECONDS:
+        needed = CALM_PER_EVIDENCE * self.evidence if self.calm_seconds < MAX_CALM_SECONDS else 0
+        if self.calm_captures < max(needed, MIN_CALM_CAPTURES) or self.calm_seconds < off_delay:
             return []
         closed, self.condition = _closed(self.condition, at), None
         self.evidence //= 2

@@ -1,9 +1,13 @@
 """Takes one capture through the rules: sensor, running, levels, fault, alarm, baseline."""
 
+import math
+from functools import partial
+
 from bearingwatch.models.diagnosis import Accumulator
 from bearingwatch.models.health import change, indicators, neighbours, quality, running, wording
 from bearingwatch.models.health.baseline import RANGE_RATIO, Baselines, Setup, Standard
 from bearingwatch.models.health.change import ALARM, CALM, WARNING, Change
+from bearingwatch.models.health.general import TELLING_WEIGHT
 from bearingwatch.models.health.index import health_index
 from bearingwatch.models.health.indicators import Reading
 from bearingwatch.models.health.judges import Verdict, choose
@@ -172,13 +176,14 @@ class Assessor:
         state, latest, capture = self._state, self.latest, self._capture
         general, raised = state.general, state.alarms.condition is not None
         state.site.count(latest.measurement.seconds)
+        latest.change = state.persistence.change(levels, self._standard.norms)
+        stirred = partial(state.persistence.stirred, self._standard.norms)
         self._update.analysed |= general.listen(
-            self._accumulator, capture, self._sound, latest.rpm, self._profile.orders
+            self._accumulator, capture, self._sound, latest.rpm, self._profile.orders, stirred
         )
         general.compare(self._look, capture.timestamp, raised)
-        latest.change = state.persistence.change(levels, self._standard.norms)
-        if general.source and general.source_rms_g >= self._steady_rms():
-            latest.change = Change()  # a louder neighbour explains it
+        if general.source and general.source_rms_g >= self._added_rms():
+            latest.change = Change()  # the neighbour is loud enough to explain it
         latest.iso_severity = self._iso_severity(state.persistence)
         changed = self._delay(latest.change.severity, elapsed)
         severity = max(changed, latest.iso_severity)
@@ -194,22 +199,25 @@ class Assessor:
         return persistence.iso_severity(self.latest.velocity_mm_s or 0.0, group) if group else 0.0
 
     def _delay(self, severity: float, elapsed: float) -> float:
-        """The severity that has lasted the on-delay. It began `IN_A_ROW` captures before it showed."""
+        """The severity that has lasted the on-delay, counted from its first capture.
+
+        A leap warns first and alarms a capture later: "act" takes more evidence than "look".
+        """
         state, head_start = self._state, (change.IN_A_ROW - 1) * elapsed
         warning, alarm = state.over_seconds
         warning = (warning + elapsed if warning else head_start) if severity >= WARNING else 0.0
         alarm = (alarm + elapsed if alarm else head_start) if severity >= ALARM else 0.0
         state.over_seconds = warning, alarm
-        if severity < WARNING or (alarm and alarm >= self._on_delay):
+        if severity < WARNING or (state.alarms.condition and alarm and alarm >= self._on_delay):
             return severity
         return min(severity, change.WARNING_CEILING) if warning >= self._on_delay else CALM
 
     def _sound_alarm(self, severity: float, verdict: Verdict, elapsed: float) -> None:
         state, at = self._state, self._capture.timestamp
         if severity >= WARNING or verdict.lasting:
-            fault = verdict.fault if verdict.against and verdict.fault else UNKNOWN
+            named = verdict.fault if verdict.against or verdict.faint else None
             reason = " ".join(wording.causes(self.latest, verdict))
-            self._update.alarms += state.alarms.exceed(at, severity, fault, reason)
+            self._update.alarms += state.alarms.exceed(at, severity, named or UNKNOWN, reason)
         elif state.alarms.condition:
             if verdict.against or not self._can_vouch():
                 severity = WARNING
@@ -236,6 +244,11 @@ class Assessor:
 
     def _steady_rms(self) -> float:
         return max([reading.steady_rms for reading in self._sound.values()], default=0.0)
+
+    def _added_rms(self) -> float:
+        usual = self._standard.usual_rms
+        added = [r.steady_rms**2 - usual[channel] ** 2 for channel, r in self._sound.items()]
+        return math.sqrt(max(*added, 0.0))
 
     def _learn(self, levels: list[list[float] | None], elapsed: float) -> None:
         standard, latest = self._standard, self.latest
@@ -292,7 +305,8 @@ class Assessor:
         else:
             runs = capture.rpm > running.STOPPED_RPM
         holds = neighbours.holds_seconds(state.cadence.usual_seconds)
-        lines = state.general.lines if self._sound else {}
+        shown = self._sound and (state.general.weight >= TELLING_WEIGHT or state.alarms.condition)
+        lines = state.general.lines if shown else {}
         sighting = Sighting(capture.timestamp, runs, lines, level, holds)
         if neighbours.is_news(sighting, state.sighting):
             state.sighting = self._update.sighting = sighting

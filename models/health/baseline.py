@@ -11,6 +11,7 @@ from msgspec import Struct
 from bearingwatch.models.arrays import Floats, Parts
 from bearingwatch.models.health.change import FEATURES, STEADY_RMS, Norm
 from bearingwatch.models.health.records import BaselineReport
+from bearingwatch.models.windowing import SAME_RATE_TOLERANCE
 
 # A median and a decile need this many captures, however long they took.
 MIN_CAPTURES = 30
@@ -22,8 +23,6 @@ FIRST_IDEA_CAPTURES = 4
 RANGE_RATIO = 1.1
 # From creep to full speed in steps of a tenth. Beyond it the least useful range makes room.
 MAX_RANGES = 48
-# A measured sample rate wanders by this much without any change of bandwidth.
-RATE_TOLERANCE = 0.05
 
 _ROW = struct.Struct(f"<{len(FEATURES)}f")
 _NORMS, _KEPT = "baseline", "learning:"
@@ -37,7 +36,7 @@ class Setup(NamedTuple):
     sample_rate: float
 
     def matches(self, other: "Setup") -> bool:
-        same_rate = math.isclose(self.sample_rate, other.sample_rate, rel_tol=RATE_TOLERANCE)
+        same_rate = math.isclose(self.sample_rate, other.sample_rate, rel_tol=SAME_RATE_TOLERANCE)
         return same_rate and self.channels == other.channels and self.scale == other.scale
 
 
@@ -176,8 +175,9 @@ def describe(standard: Standard, baseline_seconds: float) -> BaselineReport:
         return BaselineReport("learnt", 1.0, limits)
     tracks = standard.own.tracks if standard.own else []
     progress = max((_progress(track, baseline_seconds) for track in tracks), default=0.0)
-    state = "borrowed" if any(standard.norms) else "learning"
-    return BaselineReport(state, round(progress, 4), limits if state == "borrowed" else [])
+    if any(standard.norms):
+        return BaselineReport("borrowed", round(progress, 4), limits)
+    return BaselineReport("learning", round(progress, 4))
 
 
 def _progress(track: _Track, baseline_seconds: float) -> float:

@@ -13,7 +13,7 @@ from bearingwatch.models.health.indicators import Reading
 from bearingwatch.models.health.records import IsoGroup, Limit
 
 WARNING, ALARM = 1.0, 2.0
-# An open alarm counts towards closing only below this, so that a level near its limit cannot chatter.
+# Only below this does an alarm count towards closing, so a level near its limit cannot chatter.
 CALM = 0.6
 # A knock spoils one capture and seldom two; damage shows in every one.
 IN_A_ROW = 3
@@ -31,7 +31,7 @@ class Feature(NamedTuple):
 
 
 FEATURES = (
-    # Load moves a healthy level by up to a half. A doubling is the usual limit, and this precedes it.
+    # Load moves a healthy level by up to a half; the customary limit is a doubling.
     Feature("steady_rms_g", "RMS", 1.7, 3.0),
     # Impacts show in the peaks before they add power. Peaks scatter more than RMS does.
     Feature("steady_peak_g", "repeating peak", 2.0, 4.0),
@@ -47,12 +47,20 @@ STEADY_RMS, PLAIN_RMS, VELOCITY, FIRST_BAND = 0, 2, 3, 4
 
 # A band under this share of the RMS holds only noise, whose doubling means nothing.
 BAND_FLOOR_SHARE = 0.1
+# By chance, the loudest blocks of plain noise add less than this share of its power.
+STRAY_SHARE = 0.15
+# A band with this many times the power of a knock is mostly its own.
+STRAY_MARGIN = 2.5
+# A feature that fewer of the baseline's captures could tell is not judged.
+MIN_TOLD_SHARE = 0.25
 # Keeps a velocity warning out of ISO zone A for every group.
 VELOCITY_FLOOR_MM_S = 0.56
 # Baseline captures this far above the median are outliers; the others show the swings of load.
 OUTLIER_RATIO = 2.5
 # A warning lies a quarter above the ninth decile of those.
 SWING_QUANTILE, SWING_MARGIN = 0.9, 1.25
+# Three times the ninth decile's distance is about four standard deviations; gain drifts by 5%.
+SCATTER_DECILES, MIN_SCATTER_RATIO = 3.0, 1.05
 # Vibration grows with between the first and the second power of speed.
 SPEED_EXPONENT = 1.5
 # A feature with no alarm limit stops here, however large it grows.
@@ -60,35 +68,33 @@ WARNING_CEILING = 1.6
 # An ISO alarm counts towards closing a tenth below the B/C limit.
 ISO_DEADBAND = 0.9
 
+_NEVER = [math.inf] * len(FEATURES)
+
 
 class Norm(Struct, array_like=True, frozen=True, dict=True):
     """A channel's usual level and warning limit for each feature. Zero: it is not judged."""
 
     usual: list[float]
     warning: list[float]
+    scatter: list[float]
+    """The severity that the baseline's own captures stay under."""
 
     @classmethod
     def fit(cls, samples: Floats) -> "Norm":
         """From the `levels` of the learning period, [capture, feature]."""
-        medians = np.median(samples, axis=0).tolist()
         floors = [0.0] * VELOCITY + [VELOCITY_FLOOR_MM_S]
-        floors += [BAND_FLOOR_SHARE * medians[STEADY_RMS]] * (len(FEATURES) - FIRST_BAND)
-        usual, warning = [], []
-        for feature, values, median, floor in zip(
-            FEATURES, samples.T, medians, floors, strict=True
-        ):
-            swing = float(np.quantile(values[values <= OUTLIER_RATIO * median], SWING_QUANTILE))
-            usual.append(max(median, floor) if median else 0.0)
-            warning.append(max(feature.warning * usual[-1], SWING_MARGIN * swing))
-        return cls(usual, warning)
+        band_floor = BAND_FLOOR_SHARE * float(np.median(samples[:, STEADY_RMS]))
+        floors += [band_floor] * (len(FEATURES) - FIRST_BAND)
+        usual, warning, scatter = zip(*map(_fit, FEATURES, samples.T, floors), strict=True)
+        return cls(list(usual), list(warning), list(scatter))
 
     def at_speed(self, ratio: float) -> "Norm":
-        """For `ratio` times the speed. Lines move between bands, so only overall levels carry over."""
+        """For `ratio` times the speed. Lines move between bands, so bands do not carry over."""
         gain = max(ratio, 1.0) ** SPEED_EXPONENT
         unjudged = [0.0] * (len(FEATURES) - VELOCITY)
         usual = [gain * level for level in self.usual[:VELOCITY]]
         warning = [gain * level for level in self.warning[:VELOCITY]]
-        return Norm(usual + unjudged, warning + unjudged)
+        return Norm(usual + unjudged, warning + unjudged, [CALM] * len(FEATURES))
 
     def severities(self, levels: list[float]) -> list[float]:
         return [
@@ -108,17 +114,15 @@ class Norm(Struct, array_like=True, frozen=True, dict=True):
 
 
 def levels(reading: Reading, whole_velocity_band: bool) -> list[float]:
-    """A reading's value of each feature. A knock could lie in any band, so each gives it up."""
-    knock = reading.knock_power
-    bands = [math.sqrt(max(band * band - knock, band * band / 16)) for band in reading.bands]
-    return [
-        reading.steady_rms,
-        reading.steady_peak,
-        reading.rms,
-        (whole_velocity_band and reading.velocity_mm_s) or 0.0,
-        *bands,
-        *[0.0] * (len(FEATURES) - FIRST_BAND - len(bands)),
-    ]
+    """A reading's value of each feature, zero where it cannot be told."""
+    bands, velocity = reading.bands, (whole_velocity_band and reading.velocity_mm_s) or 0.0
+    stray = reading.knock_power + reading.drift**2
+    if stray > STRAY_SHARE * reading.steady_rms**2:
+        # It could lie in any band, so only bands that far outweigh it are believed.
+        bands = [math.sqrt(b * b - stray) if b * b > STRAY_MARGIN * stray else 0.0 for b in bands]
+        velocity *= reading.knock_power < reading.steady_rms**2
+    absent = [0.0] * (len(FEATURES) - FIRST_BAND - len(bands))
+    return [reading.steady_rms, reading.steady_peak, reading.rms, velocity, *bands, *absent]
 
 
 class Change(Struct, array_like=True, frozen=True):
@@ -162,6 +166,13 @@ class Persistence(Struct, array_like=True):
             return Change()
         return Change(severity, channel, feature, values[feature] / norm.usual[feature])
 
+    def stirred(self, norms: list[Norm | None]) -> bool:
+        """Whether a level has lain outside its baseline's scatter in the last two captures."""
+        edges = [edge for norm in norms for edge in (norm.scatter if norm else _NEVER)]
+        return any(
+            min(recent) > edge for edge, *recent in zip(edges, *self.severities, strict=True)
+        )
+
     def iso_severity(self, velocity_mm_s: float, group: IsoGroup) -> float:
         """Zone C is a warning and zone D an alarm, once they have lasted."""
         self.velocities = [*self.velocities[1 - IN_A_ROW :], velocity_mm_s]
@@ -181,6 +192,18 @@ def interpolate(x: float, xs: tuple[float, ...], ys: tuple[float, ...]) -> float
             share = (x - xs[right - 1]) / (xs[right] - xs[right - 1])
             return ys[right - 1] + share * (ys[right] - ys[right - 1])
     return ys[-1]
+
+
+def _fit(feature: Feature, values: Floats, floor: float) -> tuple[float, float, float]:
+    told = values[values > 0]
+    if len(told) < MIN_TOLD_SHARE * len(values):
+        return 0.0, 0.0, WARNING
+    median = float(np.median(told))
+    swing = float(np.quantile(told[told <= OUTLIER_RATIO * median], SWING_QUANTILE))
+    usual = max(median, floor)
+    warning = max(feature.warning * usual, SWING_MARGIN * swing)
+    edge = max(median + SCATTER_DECILES * (swing - median), MIN_SCATTER_RATIO * usual)
+    return usual, warning, _severity(edge, usual, warning, feature)
 
 
 def _alarm_limit(warning: float, feature: Feature) -> float | None:

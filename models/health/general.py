@@ -1,8 +1,10 @@
 """Drives the general model: when it listens, and when what it names has lasted."""
 
+from collections.abc import Callable
+
 from msgspec import Struct
 
-from bearingwatch.models.diagnosis import Accumulator, Diagnosis
+from bearingwatch.models.diagnosis import Accumulator, Diagnosis, Evidence
 from bearingwatch.models.geometry import Orders
 from bearingwatch.models.health import neighbours
 from bearingwatch.models.health.change import IN_A_ROW
@@ -12,8 +14,17 @@ from bearingwatch.models.health.records import CONCLUSIVE_SECONDS, UNKNOWN, Capt
 NORMAL = "normal"
 # A level that has moved by this factor since the last verdict makes that verdict out of date.
 JUMP_RATIO = 1.5
-# Each verdict already averages many revolutions, so a second one is confirmation enough.
-VERDICTS_IN_A_ROW = 2
+# Rolling elements pass the load zone of a sound bearing too, and leave a faint line at the outer
+# race's frequency. A line under this height names a change, but raises nothing by itself.
+CLEAR_DB = 12.0
+# Damage is plain at this height, or when the pulsing part is this share of the RMS. Short bursts
+# cannot show a tall line, but can show a deep one.
+PLAIN_DB, PLAIN_DEPTH = 20.0, 0.6
+# A fault raises a warning at this much weight: twelve clear verdicts, or two plain ones.
+# A clear line counts as plain once the levels have left their baseline too.
+CLEAR_WEIGHT, PLAIN_WEIGHT, LASTING_WEIGHT = 1, 7, 12
+# Neighbours are told of a line well before it raises anything, so that they are not blamed first.
+TELLING_WEIGHT = 5
 # A line comes and goes with load; it is gone after this many verdicts without it.
 LINE_MEMORY_VERDICTS = 30
 
@@ -25,9 +36,9 @@ class GeneralJudge(Struct, array_like=True):
     orders: Orders | None = None
     levels: list[float] = []
     """When it last spoke."""
-    verdicts: int = 0
+    weight: int = 0
     captures: int = 0
-    """Verdicts in a row that named a fault, and captures since the first of them."""
+    """Of the recent verdicts that named a fault, and the captures since the first of them."""
     lines: dict[str, tuple[float, float]] = {}
     """The line that was last named, as in a `Sighting`."""
     verdicts_without_line: int = 0
@@ -43,7 +54,7 @@ class GeneralJudge(Struct, array_like=True):
 
     @property
     def lasting(self) -> bool:
-        return self.verdicts >= VERDICTS_IN_A_ROW and self.captures >= IN_A_ROW
+        return self.weight >= LASTING_WEIGHT and self.captures >= IN_A_ROW
 
     def listen(
         self,
@@ -52,11 +63,15 @@ class GeneralJudge(Struct, array_like=True):
         sound: dict[int, Reading],
         rpm: float | None,
         orders: Orders | None,
+        stirred: Callable[[], bool],
     ) -> bool:
-        """Hand over the working channels of one capture. True when a verdict came."""
+        """Hand over the working channels of one capture. True when a verdict came.
+
+        `stirred` says whether any level has left the scatter of its baseline.
+        """
         if orders != self.orders:
             self.orders, self.diagnosis, self.lines, self.source = orders, None, {}, None
-            self.verdicts = self.captures = 0
+            self.weight = self.captures = 0
         samples = capture.samples
         if len(sound) < len(samples):
             # Silenced rather than dropped, so that the evidence keeps its channel numbers.
@@ -64,26 +79,35 @@ class GeneralJudge(Struct, array_like=True):
             samples[[channel for channel in range(len(samples)) if channel not in sound]] = 0
         levels = [x for r in sound.values() for x in (r.steady_rms, r.steady_peak, r.envelope)]
         # A stream is otherwise left alone for a minute: too long to wait for a confirmation.
-        unconfirmed = capture.joined and 0 < self.verdicts < VERDICTS_IN_A_ROW
+        unconfirmed = capture.joined and 0 < self.weight < LASTING_WEIGHT
         urgent = unconfirmed or _jumped(self.levels, levels)
         news = accumulator.hear(
             samples, capture.sample_rate, capture.timestamp, capture.joined, rpm, orders, urgent
         )
         if news:
-            self._take(news, levels, samples.shape[1] / capture.sample_rate)
-        self.captures = self.captures + 1 if self.verdicts else 0
+            self.levels = levels if news.fault else []
+            rms = max(reading.rms for reading in sound.values())
+            self._take(news, rms, samples.shape[1] / capture.sample_rate, stirred)
+        self.captures = self.captures + 1 if self.weight else 0
         return news is not None and news.fault is not None
 
-    def _take(self, news: Diagnosis, levels: list[float], seconds: float) -> None:
-        self.diagnosis, self.levels = news, levels if news.fault else []
+    def _take(
+        self, news: Diagnosis, rms: float, seconds: float, stirred: Callable[[], bool]
+    ) -> None:
+        self.diagnosis = news
         if news.fault in (None, NORMAL, UNKNOWN):
-            if news.fault == NORMAL or not self.lasting:
-                self.verdicts = 0
+            doubted = max(min(self.weight, 2 * LASTING_WEIGHT) - CLEAR_WEIGHT, 0)
+            self.weight = doubted if news.fault == UNKNOWN else 0
             self.verdicts_without_line += 1
             return
-        self.verdicts += 1
-        if seconds >= CONCLUSIVE_SECONDS:
-            self.verdicts += VERDICTS_IN_A_ROW
+        weight = max((_weight(each, rms) for each in news.evidence), default=0)
+        if weight and stirred():
+            weight = PLAIN_WEIGHT
+        if not weight or not (self.lasting or news.fault in self.lines):
+            self.weight = 0
+        self.weight += weight
+        if weight and seconds >= CONCLUSIVE_SECONDS:
+            self.weight += weight
             self.captures += IN_A_ROW
         self.lines = {each.fault: (each.measured_hz, each.amplitude) for each in news.evidence}
         self.verdicts_without_line, self.compared_at = 0, None
@@ -103,6 +127,12 @@ class GeneralJudge(Struct, array_like=True):
                 next(iter(self.lines.values())), sightings, timestamp
             )
             self.source_rms_g = sightings[self.source].steady_rms_g if self.source else 0.0
+
+
+def _weight(evidence: Evidence, rms: float) -> int:
+    if evidence.height_db >= PLAIN_DB or evidence.amplitude >= PLAIN_DEPTH * rms:
+        return PLAIN_WEIGHT
+    return CLEAR_WEIGHT if evidence.height_db >= CLEAR_DB else 0
 
 
 def _jumped(before: list[float], now: list[float]) -> bool:

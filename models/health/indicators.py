@@ -31,7 +31,7 @@ MAX_G = 1e6
 
 
 class Reading(Struct, array_like=True):
-    """One channel of one capture, in g about its mean. Zero stands for what is too short to show."""
+    """One channel of one capture, in g about its mean. Zero where it is too short to say."""
 
     rms: float
     peak: float
@@ -43,7 +43,7 @@ class Reading(Struct, array_like=True):
     repeat_share: float
     """Of samples that equal the one before."""
     drift: float = 0.0
-    """RMS below the lowest band."""
+    """RMS of what is slower than the lowest band, or than the blocks."""
     bands: list[float] = []
     envelope: float = 0.0
     velocity_mm_s: float | None = None
@@ -125,7 +125,7 @@ def _read_waveform(samples: Samples) -> tuple[Samples, list[Reading]]:
         blocks = zip(energies[channel], sums[channel], sizes, strict=True)
         powers = sorted([e / size - (total / size - mean) ** 2 for e, total, size in blocks])
         swings = sorted(map(float.__sub__, high, low))
-        power = sum(energies[channel]) / count
+        power, mean_power = sum(energies[channel]) / count, sum(powers) / len(powers)
         readings.append(
             Reading(
                 math.sqrt(power),
@@ -133,8 +133,9 @@ def _read_waveform(samples: Samples) -> tuple[Samples, list[Reading]]:
                 math.sqrt(max(powers[middle] + powers[-1 - middle], 0.0) / 2),
                 (swings[middle] + swings[-1 - middle]) / 4,
                 fourths[channel] / count / power**2 if power else 0.0,
-                max(sum(powers) / len(powers) - powers[-1 - middle], 0.0),
+                max(mean_power - powers[-1 - middle], 0.0),
                 int(np.count_nonzero(repeats[channel])) / count,
+                math.sqrt(max(power - mean_power, 0.0)),
             )
         )
     return centred, readings
@@ -150,7 +151,8 @@ def _read_spectrum(centred: Samples, layout: _Layout, readings: list[Reading]) -
     energies = np.vecdot(envelope, envelope).tolist()
     size = envelope.shape[1]
     for reading, bands, total, energy in zip(readings, powers, totals, energies, strict=True):
-        reading.drift, *reading.bands = [math.sqrt(2 * power) for power in bands]
+        below, *reading.bands = [math.sqrt(2 * power) for power in bands]
+        reading.drift = max(reading.drift, below)
         reading.envelope = 2 * math.sqrt(max(energy / size - (total / size) ** 2, 0.0))
     if layout.velocity_band_hz:
         # A Hann window, applied as three taps, keeps drift from leaking into the band.

@@ -39,20 +39,24 @@ class SiteJudge(Struct, array_like=True):
 
 
 class Verdict(NamedTuple):
-    """What to call the bearing's state. `against`: a fault; `lasting`: enough to warn."""
+    """What to call the bearing's state."""
 
     fault: str | None = None
     confidence: float | None = None
     source: Source | None = None
     against: bool = False
+    """It will raise a warning if it lasts."""
     lasting: bool = False
+    faint: bool = False
+    """A fault is named on a line too faint to raise anything."""
 
 
 def choose(site: SiteJudge, general: GeneralJudge, abnormal: bool) -> Verdict:
     """`abnormal` says that the levels have passed a limit."""
     opinion, named = site.opinion, None
     if own := general.own_fault:
-        named = Verdict(own.fault, own.confidence, "general", True, general.lasting)
+        clear = general.weight > 0
+        named = Verdict(own.fault, own.confidence, "general", clear, general.lasting, not clear)
     if opinion and opinion.label not in (None, UNKNOWN):
         if not opinion.healthy:
             lasting = site.streak >= IN_A_ROW or bool(named and named.lasting)

@@ -1,6 +1,6 @@
 """Whether a channel's waveform can be believed.
 
-The levels that every capture gets decide which channels are suspect; only those are looked at again.
+The levels that every capture gets say which channels are suspect. Only those are read again.
 """
 
 import numpy as np
@@ -20,17 +20,19 @@ HEAVY_CLIPPING_SHARE = 0.1
 STUCK_SHARE, STUCK_SAMPLES = 0.1, 32
 # A signal that spans fewer converter steps repeats its values, and reaches its extremes, by chance.
 MIN_STEPS = 16
-# A settling or saturated amplifier puts over four fifths of the power below the lowest band.
-SKI_SLOPE_RMS_SHARE = 0.9
+# A settling or saturated amplifier puts two thirds of the power below the lowest band.
+SKI_SLOPE_RMS_SHARE = 0.8
 # In a shorter capture the shaft's own line lies in the lowest bins.
 SKI_SLOPE_MIN_SECONDS = 0.05
-# A slope falls from the first bins; a tone, however slow, stands clear of them.
-SKI_SLOPE_BINS = 3
+# A line this far below the velocity band is no machine's, and neither is one in the first bin.
+SKI_SLOPE_LINE_SHARE = 0.2
+# A slow shaft's line holds at least this share of the power; a slope spreads it.
+SKI_SLOPE_TONE_SHARE = 0.9
 # A line that holds this share of the power is a clean tone: neither clipped nor a slope.
 PURE_TONE_SHARE = 0.99
 # A housing does not shake 50 times less in one direction than in another.
 DEAD_RATIO = 50.0
-# The noise of an accelerometer with nothing to feel; louder channels are alive whatever their ratio.
+# The noise of an accelerometer with nothing to feel. Anything louder is alive.
 DEAD_G = 0.01
 # A channel this far below its usual level, while another keeps half of its own, has come loose.
 LOST_RATIO, KEPT_RATIO = 0.1, 0.5
@@ -39,7 +41,7 @@ LOST_RATIO, KEPT_RATIO = 0.1, 0.5
 def mark_broken(samples: Samples, measurement: Measurement) -> None:
     """Set `sensor_fault` on each reading whose waveform no working sensor gives."""
     for channel, reading in enumerate(measurement.readings):
-        reading.sensor_fault = _fault(samples[channel], reading, measurement.seconds)
+        reading.sensor_fault = _fault(samples[channel], reading, measurement)
 
 
 def mark_dead(readings: list[Reading], usual: list[float] | None) -> None:
@@ -66,7 +68,7 @@ def power_spectrum(channel: Floats) -> Floats:
     return power
 
 
-def _fault(channel: Floats, reading: Reading, seconds: float) -> str | None:
+def _fault(channel: Floats, reading: Reading, measurement: Measurement) -> str | None:
     if reading.peak >= MAX_G / 2:
         return "levels that no sensor can read"
     if reading.rms == 0:
@@ -77,7 +79,7 @@ def _fault(channel: Floats, reading: Reading, seconds: float) -> str | None:
         if reading.repeat_share >= STUCK_SHARE / 2 and _is_stuck(channel):
             return "stuck values"
     drifts = reading.drift > SKI_SLOPE_RMS_SHARE * reading.rms
-    if drifts and seconds >= SKI_SLOPE_MIN_SECONDS and _is_slope(channel):
+    if drifts and measurement.seconds >= SKI_SLOPE_MIN_SECONDS and _is_slope(channel, measurement):
         return "a ski-slope spectrum"
     return None
 
@@ -101,11 +103,13 @@ def _is_stuck(channel: Floats) -> bool:
     return len(np.unique(channel)) >= MIN_STEPS or bool(np.ptp(channel) >= MIN_STEPS * DEAD_G)
 
 
-def _is_slope(channel: Floats) -> bool:
+def _is_slope(channel: Floats, measurement: Measurement) -> bool:
+    """A slope, rather than the shaft of a slow machine."""
     power = power_spectrum(channel)
-    if power.argmax() < SKI_SLOPE_BINS:
+    top, band_start = int(power.argmax()), measurement.low_hz * measurement.seconds
+    if top <= max(SKI_SLOPE_LINE_SHARE * band_start, 1):
         return True
-    return _tone_share(power) < SKI_SLOPE_RMS_SHARE**2
+    return top < band_start and _tone_share(power) < SKI_SLOPE_TONE_SHARE
 
 
 def _tone_share(power: Floats) -> float:

@@ -69,8 +69,10 @@ def _reasons(state: State, latest: Latest, verdict: Verdict, progress: BaselineR
 
 
 def _abstentions(state: State, verdict: Verdict) -> list[str]:
-    """Why a model has no say."""
+    """Why a model has no say, or little."""
     opinion, diagnosis, reasons = state.site.opinion, state.general.diagnosis, []
+    if verdict.faint:
+        reasons.append(wording.faint(verdict))
     if opinion and opinion.reason:
         reasons.append(opinion.reason)
     if opinion and opinion.label == UNKNOWN and verdict.source != "site":

@@ -4,6 +4,7 @@ import numpy as np
 from msgspec import Struct
 
 from bearingwatch.models.arrays import Parts, Samples
+from bearingwatch.models.health.baseline import Setup
 from bearingwatch.models.health.indicators import (
     MIN_SAMPLES,
     VELOCITY_LOW_HZ,
@@ -26,10 +27,9 @@ _PIECE = "samples:"
 
 
 class Waiting(Struct, array_like=True):
-    """The stream's shape, and what is known of the samples that wait."""
+    """The stream's setup, and what is known of the samples that wait."""
 
-    shape: tuple[int, float, float] = (0, 0.0, 0.0)
-    """Channels, sample rate and scale."""
+    setup: Setup = Setup(1.0, 0, 0.0)
     pieces: int = 0
     samples: int = 0
     timestamp: float = 0.0
@@ -54,17 +54,18 @@ class Stream:
         waiting, (channels, count) = self._waiting, frame.samples.shape
         seconds = SPAN_SECONDS * VELOCITY_LOW_HZ / velocity_low_hz(rpm)
         span = max(seconds * frame.sample_rate, MIN_SAMPLES)
-        shape = channels, frame.sample_rate, frame.scale
-        alone = not frame.joined or shape != waiting.shape or count >= span
+        setup = Setup(frame.scale, channels, frame.sample_rate)
+        follows = frame.joined and setup.matches(waiting.setup)
+        alone = not follows or count >= span
         if not alone and count >= MIN_SAMPLES:
             alone = _starts_or_stops(waiting.rpm, frame.rpm)
             if not (alone or waiting.hurried) and last and _jumps(frame.samples, last):
                 alone = waiting.hurried = True
         if alone:
             ready = [self._take()] if waiting.samples >= MIN_SAMPLES else []
-            joined = frame.joined and shape == waiting.shape and not waiting.samples
+            joined = follows and not waiting.samples
             self._clear()
-            waiting.shape, waiting.rpm = shape, frame.rpm
+            waiting.setup, waiting.rpm = setup, frame.rpm
             waiting.hurried &= frame.joined
             return [*ready, frame if joined == frame.joined else _parted(frame)]
         self._hold(frame)
@@ -86,14 +87,14 @@ class Stream:
         waiting.samples += frame.samples.shape[1]
 
     def _samples(self) -> Samples:
-        channels = self._waiting.shape[0]
+        channels = self._waiting.setup.channels
         pieces = [np.frombuffer(piece, dtype=np.float32) for piece in self._pieces.values()]
         return np.concatenate([piece.reshape(channels, -1) for piece in pieces], axis=1)
 
     def _take(self) -> Capture:
         waiting, samples = self._waiting, self._samples()
         self._clear()
-        _, sample_rate, scale = waiting.shape
+        scale, _, sample_rate = waiting.setup
         return Capture(samples, sample_rate, waiting.timestamp, waiting.rpm, True, False, scale)
 
     def _clear(self) -> None:

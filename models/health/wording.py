@@ -64,6 +64,10 @@ def causes(latest: Latest, verdict: Verdict) -> list[str]:
     return found
 
 
+def faint(verdict: Verdict) -> str:
+    return f"The {verdict.fault} line is faint: sound bearings can show as much."
+
+
 def still_open(alarm: Alarm) -> str:
     return f"The {alarm.level} stays open until the bearing has run calm. It began: {alarm.reason}"
 

@@ -1,0 +1,122 @@
+import numpy as np
+import pytest
+
+from bearingwatch.models.health import baseline
+from tests.models.health.bench import RATE, Bench
+
+
+def usual(bench):
+    return bench.report.baseline.limits[0]["steady_rms_g"].baseline
+
+
+def test_learning_takes_both_its_time_and_thirty_captures():
+    assert Bench(baseline_seconds=600).run(70).index("ok") == 60
+    assert Bench(baseline_seconds=20).run(40).index("ok") == 29
+
+
+def test_an_outage_or_a_leap_of_the_clock_is_not_running_time():
+    bench = Bench(baseline_seconds=86_400)
+    bench.run(20)
+    for leap in (5 * 86_400, 1e9, -1e9):
+        bench.now += leap
+        assert set(bench.run(20)) == {"learning"}
+    assert bench.report.baseline.progress < 0.02
+
+
+def test_frames_that_come_faster_than_real_time_count_their_length():
+    assert Bench(baseline_seconds=10).run(70, step=0.001).index("ok") == 58
+
+
+def test_outliers_do_not_move_the_baseline_or_its_limits():
+    bench = Bench()
+    for count in range(35):
+        bench.run(1, gain=10 if count % 5 == 2 else 1)
+    assert usual(bench) == pytest.approx(0.106, rel=0.03)
+    assert bench.run(3, gain=2)[-1] == "warning"
+
+
+def test_swings_of_load_seen_while_learning_widen_the_limits():
+    bench = Bench()
+    bench.run(22)
+    bench.run(13, gain=1.9)
+    assert set(bench.run(20, gain=1.9)) == {"ok"}
+
+
+def test_slow_damage_is_never_absorbed():
+    bench = Bench().learnt()
+    frozen = usual(bench)
+    states = [bench.run(1, gain)[0] for gain in np.geomspace(1, 3.5, 1000).tolist()]
+    assert usual(bench) == frozen
+    assert list(dict.fromkeys(states)) == ["ok", "warning", "alarm"]
+    assert bench.alarms == [("warning", "closed"), ("alarm", "open")]
+
+
+def test_a_long_learning_period_keeps_a_bounded_even_sample():
+    bench = Bench(baseline_seconds=12_000)
+    bench.run(700)
+    bench.run(490, gain=1.3)
+    assert sum(map(len, bench.monitor.dump().values())) < 20_000
+    assert bench.run(20, gain=1.3)[-1] == "ok"
+    assert usual(bench) == pytest.approx(0.106, rel=0.05)
+
+
+def test_a_new_speed_borrows_the_nearest_baseline_until_it_has_its_own():
+    bench = Bench().learnt(rpm=1200)
+    assert set(bench.run(10, gain=2.25, rpm=1800)) == {"ok"}
+    assert bench.report.baseline.state == "borrowed"
+    bench.run(25, gain=2.25, rpm=1800)
+    assert bench.report.baseline.state == "learnt"
+    assert usual(bench) == pytest.approx(2.25 * 0.106, rel=0.03)
+    assert bench.run(3, gain=2.25, rpm=1200)[-1] == "warning"
+
+
+def test_a_fault_at_a_new_speed_is_raised_and_not_learnt():
+    bench = Bench().learnt(rpm=1500)
+    assert bench.run(100, gain=6, rpm=1800)[-1] == "alarm"
+    assert bench.report.baseline.state == "borrowed"
+    assert bench.report.baseline.progress < 0.1
+
+
+def test_slowing_down_does_not_close_an_alarm():
+    bench = Bench().learnt(rpm=1800)
+    bench.run(5, gain=2, rpm=1800)
+    assert bench.run(100, gain=1, rpm=900)[-1] == "warning"
+
+
+def test_speed_ranges_are_bounded_and_the_learnt_ones_kept():
+    bench = Bench().learnt(rpm=1800)
+    for rpm in np.geomspace(1, 1e6, 100).tolist():
+        bench.run(1, rpm=rpm)
+    assert len(bench.monitor.dump()) < 2 * baseline.MAX_RANGES + 10
+    bench.run(1, rpm=1800)
+    assert bench.report.baseline.state == "learnt"
+
+
+@pytest.mark.parametrize(
+    ("frame", "channels"), [({"scale": 2.0}, 2), ({"rate": 2 * RATE}, 2), ({}, 3)]
+)
+def test_a_change_of_setup_starts_a_new_baseline_and_keeps_the_alarm(frame, channels):
+    def changed(bench, captures):
+        return [bench.send(bench.hum(5, channels=channels), **frame) for _ in range(captures)]
+
+    sound = Bench().learnt()
+    assert list(dict.fromkeys(changed(sound, 40))) == ["learning", "ok"]
+    damaged = Bench().learnt()
+    damaged.run(5, gain=2)
+    assert set(changed(damaged, 100)) == {"warning"}
+    assert any("reset" in reason for reason in damaged.report.reasons)
+
+
+def test_one_odd_frame_does_not_cost_the_baseline():
+    bench = Bench().learnt()
+    bench.send(bench.hum(channels=1))
+    assert bench.run(1) == ["ok"]
+
+
+def test_a_reset_keeps_the_alarm_until_the_new_bearing_has_run_calm():
+    bench = Bench().learnt()
+    bench.run(200, gain=5)
+    assert bench.monitor.reset_baseline(bench.now) == []
+    assert bench.report.assessment == "alarm"
+    assert list(dict.fromkeys(bench.run(40, gain=1.5))) == ["alarm", "learning", "ok"]
+    assert usual(bench) == pytest.approx(1.5 * 0.106, rel=0.03)
