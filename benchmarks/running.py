@@ -101,6 +101,9 @@ class Api:
         pairs = (line.rsplit(" ", 1) for line in lines if not line.startswith("#"))
         return {name.removeprefix("bearingwatch_"): float(value) for name, value in pairs}
 
+    def why_not_ready(self):
+        return " ".join(self.http.get("/readyz").json()["reasons"])
+
     def is_ready(self):
         try:
             return self.http.get("/readyz").status_code == 200
@@ -127,6 +130,13 @@ class Served(Api):
     def redis_url(self):
         return self.part("api").environ()["BEARINGWATCH_REDIS_URL"]
 
+    @contextmanager
+    def another(self, *words, **settings):
+        """One more `api` or `worker STAGE` on the same Redis, which nothing restarts."""
+        variables = environment(redis_url=self.redis_url, **settings)
+        with process([*COMMAND, *words], env=variables) as started:
+            yield started
+
 
 def environment(**settings):
     """This process's environment, with only the given BEARINGWATCH_ variables."""
@@ -135,6 +145,17 @@ def environment(**settings):
     }
     given = {"admin_token": TOKEN} | settings
     return kept | {f"BEARINGWATCH_{k.upper()}": str(v) for k, v in given.items() if v is not None}
+
+
+@contextmanager
+def paused(*processes):
+    for each in processes:
+        each.send_signal(signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        for each in processes:
+            each.send_signal(signal.SIGCONT)
 
 
 @contextmanager

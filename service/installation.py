@@ -14,7 +14,7 @@ from urllib.parse import quote
 from bearingwatch.models.errors import InputError
 from bearingwatch.service import data_folder
 from bearingwatch.service.errors import SetupError
-from bearingwatch.service.private_redis import private_redis
+from bearingwatch.service.private_redis import home_in, private_redis
 from bearingwatch.service.supervisor import Part, supervise
 from bearingwatch.workers.settings import Settings
 
@@ -79,13 +79,16 @@ def serve(
         stages = ["mqtt"] * bool(mqtt_url) + ["acquire", "infer", "learn"]
         parts = [*senders, Part("api", api, [listener.fileno()])]
         parts += [Part(stage, [*COMMAND, "worker", stage]) for stage in stages]
+        redis_dir = None
         if redis_url is None:
+            redis_dir = str(home_in(folder))
             redis, redis_url = stack.enter_context(private_redis(folder))
             parts.append(redis)
         known = os.environ.get("BEARINGWATCH_ADMIN_TOKEN") or data_folder.read_token(folder)
         token, url = known or data_folder.make_token(folder), address.url(listener)
         # In the environment, because command lines are public.
         settings = {"ADMIN_TOKEN": token, "REDIS_URL": redis_url, "MQTT_URL": mqtt_url, "URL": url}
+        settings["REDIS_DIR"] = redis_dir
         environment = os.environ | {f"BEARINGWATCH_{k}": v for k, v in settings.items() if v}
         supervise(parts, environment, lambda: _announce(url, folder, None if known else token))
 

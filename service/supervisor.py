@@ -10,11 +10,11 @@ import sys
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 
 from bearingwatch.service.errors import SetupError
 
-POLL_SECONDS = 0.05
+POLL_SECONDS = 0.1
 # A part that ends sooner than this after starting is restarted more and more slowly.
 SETTLED_SECONDS = 2.0
 MAX_RESTART_DELAY_SECONDS = 2.0
@@ -30,8 +30,12 @@ class Part:
     name: str
     command: Sequence[str]
     descriptors: Sequence[int] = ()
-    log: Path | None = None
-    """Where it says why it ended, if not on standard error."""
+    prepare: Callable[[], None] = lambda: None
+    """Called before each start."""
+    watch: Callable[[], None] = lambda: None
+    """Called many times a second while it runs."""
+    explain: Callable[[], str] = lambda: ""
+    """Why it failed, if it does not say so on standard error."""
 
 
 @dataclass
@@ -69,9 +73,10 @@ def _keep_running(child: _Child, environment: Mapping[str, str], ready: bool) ->
     part, now = child.part, time.monotonic()
     if child.process is not None:
         if (code := child.process.poll()) is None:
-            return
+            return part.watch()
         _kill_group(child.process)
-        ending = f"{part.name} ended with code {code}" + (f"; see {part.log}" if part.log else "")
+        cause = part.explain() if code > 0 else ""
+        ending = f"{part.name} ended with code {code}" + (f" ({cause})" if cause else "")
         if code > 0 and not ready:
             raise SetupError(f"could not start: {ending}")
         log.warning("%s. Restarting it", ending)
@@ -80,6 +85,7 @@ def _keep_running(child: _Child, environment: Mapping[str, str], ready: bool) ->
         child.process, child.started_at = None, now + child.delay
     if now >= child.started_at:
         child.started_at = now
+        part.prepare()
         # A session of its own, so that Ctrl-C reaches only the supervisor, which knows the order.
         child.process = subprocess.Popen(
             part.command,
@@ -87,23 +93,27 @@ def _keep_running(child: _Child, environment: Mapping[str, str], ready: bool) ->
             stdin=subprocess.DEVNULL,
             pass_fds=part.descriptors,
             start_new_session=True,
-            preexec_fn=_die_with_parent,
+            preexec_fn=partial(_die_with, os.getpid()),
         )
+    return None
 
 
-def _die_with_parent() -> None:
+def _die_with(parent: int) -> None:
     """Even if the supervisor is killed outright. All that was acknowledged is on disk."""
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != parent:  # It was killed before the request was made.
+        os._exit(1)
 
 
 def _stop(process: subprocess.Popen[bytes] | None, impatient: Callable[[], bool]) -> None:
     if process is None:
         return
     process.terminate()
+    process.send_signal(signal.SIGCONT)
     deadline = time.monotonic() + STOP_SECONDS
     while process.poll() is None and time.monotonic() < deadline and not impatient():
-        time.sleep(POLL_SECONDS / 5)
+        time.sleep(POLL_SECONDS / 10)
     _kill_group(process)
     process.wait()
 

@@ -18,11 +18,15 @@ class Settings(msgspec.Struct, frozen=True):
     max_bearings: Positive = 100_000
     max_connections: Positive = 2048
     max_websockets: Positive = 256
+    # Longer than a mobile link stalls. A peer that is silent for so long mid-request is dropped.
+    stall_seconds: Positive = 20
     # What one sensor may queue is a fraction of a second's work, so a flood delays nobody.
     bearing_backlog_bytes: Positive = 4 * MEBIBYTE
     partition_backlog_bytes: Positive = 16 * MEBIBYTE
     waveform_budget_bytes: Positive = 4 * MEBIBYTE
     retrain_every_seconds: Positive = 3600
+    # Where Redis keeps its log, if that is on this machine. `serve` sets it.
+    redis_dir: str | None = None
 
     @classmethod
     def from_environment(cls) -> "Settings":

@@ -66,8 +66,11 @@ async def readyz(request: Request) -> Response:
     try:
         state = await readiness.check(service_of(request).plant)
     except Unavailable as error:
-        state = Readiness(False, [str(error)], {})
-    return reply(state, 200 if state.ready else 503)
+        state = readiness.without_redis(error)
+    response = reply(state, 200 if state.ready else 503)
+    if not state.ready:
+        response.headers["Retry-After"] = "1"
+    return response
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

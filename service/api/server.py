@@ -2,13 +2,19 @@
 
 import asyncio
 import contextlib
+import ipaddress
+import logging
+import resource
 import socket
 from collections.abc import Generator
+from functools import partial
 from pathlib import Path
 
 import uvicorn
 
+from bearingwatch.models.errors import InputError
 from bearingwatch.service.api.app import Application
+from bearingwatch.service.api.connections import Connection, Connections
 from bearingwatch.service.api.context import Service
 from bearingwatch.service.api.gate import Gate
 from bearingwatch.service.api.monitoring import store_refusals
@@ -22,6 +28,12 @@ START_SECONDS = 3.0
 # Longer than a sensor's usual pause, so that a connection is seldom closed as it is reused.
 KEEP_ALIVE_SECONDS = 75
 STOP_SECONDS = 5
+# Even of lower-case letters alone, this many cannot be guessed over a network.
+MIN_TOKEN_LENGTH = 16
+# Each caller may hold one connection to Redis too, and the rest is for handshakes and files.
+DESCRIPTORS_PER_CONNECTION = 4
+
+log = logging.getLogger(__name__)
 
 
 class _Server(uvicorn.Server):
@@ -39,6 +51,10 @@ async def run(
     stop: asyncio.Event,
 ) -> None:
     settings, gate, connected = Settings.from_environment(), Gate(Application()), asyncio.Event()
+    if admin_token:
+        _check_first_token(admin_token, listener)
+    _allow_descriptors(settings.max_connections)
+    connections = Connections(settings)
     server = _Server(
         uvicorn.Config(
             gate,
@@ -47,7 +63,7 @@ async def run(
             ws="websockets-sansio",
             ws_max_size=frames.MAX_FRAME_BYTES + frames.MAX_HEADER_BYTES,
             ws_per_message_deflate=False,
-            limit_concurrency=settings.max_connections,
+            http=partial(Connection, connections),  # type: ignore[arg-type]
             timeout_keep_alive=KEEP_ALIVE_SECONDS,
             timeout_graceful_shutdown=STOP_SECONDS,
             ssl_certfile=tls[0],
@@ -66,12 +82,32 @@ async def run(
         await asyncio.wait_for(connected.wait(), START_SECONDS)
     serving = asyncio.create_task(server.serve([listener]))
     serving.add_done_callback(lambda _: stop.set())
+    sweeping = asyncio.create_task(connections.sweep(server.server_state))
     await stop.wait()
+    sweeping.cancel()
     server.should_exit = True
     await serving
     attending.cancel()
     with contextlib.suppress(asyncio.CancelledError):
         await attending
+
+
+def _check_first_token(secret: str, listener: socket.socket) -> None:
+    field = "BEARINGWATCH_ADMIN_TOKEN"
+    if not (secret.isascii() and secret.isprintable()) or secret != secret.strip():
+        raise InputError(field, "must be printable ASCII, with no space at either end")
+    if len(secret) < MIN_TOKEN_LENGTH:
+        cause = f"is easy to guess: use {MIN_TOKEN_LENGTH} characters or more"
+        if not ipaddress.ip_address(listener.getsockname()[0]).is_loopback:
+            raise InputError(field, f"{cause}, as other machines can reach this address")
+        log.warning("%s %s", field, cause)
+
+
+def _allow_descriptors(connections: int) -> None:
+    """The usual soft limit, 1024, is below the limit on connections."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    if soft < (wanted := DESCRIPTORS_PER_CONNECTION * connections):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (min(wanted, hard), hard))
 
 
 async def _attend(

@@ -63,6 +63,7 @@ class Member:
         self.name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(4)}"
         self.alive = [self.name]
         self.leases: dict[Partition, Lease] = {}
+        self._has_looked_round = False
 
     async def beat(self) -> None:
         """Say that this worker lives, and learn who else does."""
@@ -71,7 +72,20 @@ class Member:
             [("ZADD", key, now + ALIVE_SECONDS, self.name), ("ZREMRANGEBYSCORE", key, 0, now)]
         )
         _, names = await self.plant.link.run([announce, ("ZRANGE", key, 0, -1)])
-        self.alive = sorted(name.decode() for name in names)
+        # After a long pause, another worker may strike this one off between the two commands.
+        self.alive = sorted({self.name, *(name.decode() for name in names)})
+        if not self._has_looked_round:
+            await self._strike_off_predecessors()
+
+    async def _strike_off_predecessors(self) -> None:
+        """A worker that replaces a dead one on this host need not wait for its time to run out.
+
+        A mistake costs one hand-over: the other's commits are fenced, and it beats again.
+        """
+        if dead := [name for name in self.alive if _has_died_here(name)]:
+            await self.plant.link.call("ZREM", keys.workers(self.stage), *dead)
+            self.alive = [name for name in self.alive if name not in dead]
+        self._has_looked_round = True
 
     async def rebalance(self) -> None:
         """Give up the partitions dealt to others, and take those dealt to this worker."""
@@ -132,6 +146,15 @@ async def count_alive(plant: Plant, stages: Sequence[str]) -> dict[str, int]:
         [("ZCOUNT", keys.workers(stage), now, "+inf") for stage in stages]
     )
     return dict(zip(stages, counts, strict=True))
+
+
+def _has_died_here(name: str) -> bool:
+    host, pid, _ = name.rsplit("-", 2)
+    try:
+        os.kill(int(pid), 0)
+    except OSError as error:
+        return isinstance(error, ProcessLookupError) and host == socket.gethostname()
+    return False
 
 
 async def _server_time(plant: Plant) -> float:

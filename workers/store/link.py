@@ -64,12 +64,14 @@ class Link:
     def __init__(self, url: str) -> None:
         try:
             self._options: dict[str, Any] = dict(parse_url(url))
-        except ValueError as error:
-            raise InputError("--redis-url", str(error)) from None
+        except ValueError:  # Its message may quote the password.
+            forms = "redis://[:PASSWORD@]HOST[:PORT], rediss://... or unix://PATH"
+            raise InputError("--redis-url", f"must be {forms}, with %XX for odd signs") from None
         self._connection_class = self._options.pop("connection_class", Connection)
         self._options.update(protocol=2, socket_timeout=None, socket_read_size=READ_BYTES)
         self._idle: defaultdict[Node, list[AbstractConnection]] = defaultdict(list)
         self._slots: list[tuple[int, int, Node]] | None = None
+        self._guides: list[Node] = [None]  # Those that can say which node serves which slots.
 
     async def call(self, *command: str | bytes | int | float) -> Any:
         return (await self.run([command]))[0]
@@ -160,22 +162,28 @@ class Link:
     async def _slot_ranges(self) -> list[tuple[int, int, Node]]:
         """Which node serves which slots; empty for a single server."""
         if self._slots is None:
-            (info,) = await self.run_on(None, [("INFO", "cluster")])
+            # In turn, so that a cluster outlives the node that the URL names.
+            guide, *others = self._guides
+            self._guides = [*others, guide]
+            (info,) = await self.run_on(guide, [("INFO", "cluster")])
             ranges = []
             if b"cluster_enabled:1" in info:
-                (ranges,) = await self.run_on(None, [("CLUSTER", "SLOTS")])
+                (ranges,) = await self.run_on(guide, [("CLUSTER", "SLOTS")])
                 if not ranges:
                     raise Unavailable("the Redis cluster has no slots assigned")
             self._slots = [
                 (first, last, (host.decode() or self._options["host"], port))
-                for first, last, (host, port, *_), *_ in ranges
+                for first, last, (host, port, *_), *_ in sorted(ranges, key=lambda each: each[0])
             ]
+            known = dict.fromkeys([None, *(node for *_, node in self._slots)])
+            kept = (node for node in self._guides if node in known)
+            self._guides = list(dict.fromkeys([*kept, *known]))
         return self._slots
 
     def _node_for(self, command: Command) -> Node:
-        if len(command) == 1:
-            return None
-        slot = key_slot(str(command[{"EVAL": 3, "XREAD": -2}.get(str(command[0]), 1)]).encode())
+        slot = 0  # For a command without a key, such as TIME: every process asks the same node.
+        if len(command) > 1:
+            slot = key_slot(str(command[{"EVAL": 3, "XREAD": -2}.get(str(command[0]), 1)]).encode())
         return next(
             (node for first, last, node in self._slots or () if first <= slot <= last), None
         )
@@ -187,7 +195,7 @@ def _by_stream(replies: Iterable[Any]) -> dict[str, list[Entry]]:
 
 def _explain(error: Exception) -> str:
     if isinstance(error, OutOfMemoryError):
-        return "Redis's memory is full"
+        return "Redis's memory or disk is full"
     if isinstance(error, TimeoutError):
         return f"Redis did not answer within {TIMEOUT_SECONDS:g} s"
     return f"Redis is not available: {error}"
