@@ -26,8 +26,6 @@ from bearingwatch.models.health.state import Latest, Origin, State
 ON_DELAY_SECONDS, ON_DELAY_SHARE = 15.0, 1 / 40
 # An alarm closes no sooner than this many on-delays after its cause has gone.
 OFF_DELAYS = 2
-# Below half its usual level a machine may be coasting, and is no witness against a neighbour.
-COASTING_RATIO = 0.5
 # A named fault that the levels do not yet show stands here, a little past the warning.
 NAMED_SEVERITY = 1.1
 
@@ -158,7 +156,11 @@ class Assessor:
         if state.running.run(elapsed, self._profile.baseline_seconds):
             latest.note = wording.SETTLING
             return
-        latest.judged = True
+        latest.judged, usual = True, self._standard.usual_rms
+        latest.subdued = self._can_compare() and all(
+            reading.steady_rms < running.COASTING_RATIO * usual[channel]
+            for channel, reading in self._sound.items()
+        )
         levels = self._levels()
         verdict = self._judge(levels, elapsed)
         self._learn(levels, elapsed)
@@ -236,6 +238,8 @@ class Assessor:
         if origin.reset:
             fell = self._steady_rms() * change.FEATURES[0].warning < origin.steady_rms
             return fell or self._can_compare()
+        if latest.subdued:
+            return False
         slower = latest.rpm and origin.rpm and latest.rpm * RANGE_RATIO < origin.rpm
         return origin.setup.matches(latest.setup) and not (slower and any(self._standard.borrowed))
 
@@ -300,7 +304,9 @@ class Assessor:
             return
         level = self._steady_rms()
         if capture.rpm is None:
-            sure = max(running.LOUDEST_HISS_G, COASTING_RATIO * max(self._standard.usual_rms))
+            sure = max(
+                running.LOUDEST_HISS_G, running.COASTING_RATIO * max(self._standard.usual_rms)
+            )
             runs = self.latest.assessment != "stopped" and level > sure
         else:
             runs = capture.rpm > running.STOPPED_RPM

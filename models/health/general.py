@@ -25,6 +25,8 @@ PLAIN_DB, PLAIN_DEPTH = 20.0, 0.6
 CLEAR_WEIGHT, PLAIN_WEIGHT, LASTING_WEIGHT = 1, 7, 12
 # Neighbours are told of a line well before it raises anything, so that they are not blamed first.
 TELLING_WEIGHT = 5
+# Once a line has its owner, the neighbours are asked again this often.
+COMPARE_SECONDS = 10.0
 # A line comes and goes with load; it is gone after this many verdicts without it.
 LINE_MEMORY_VERDICTS = 30
 
@@ -120,8 +122,8 @@ class GeneralJudge(Struct, array_like=True):
             self.source = None
             return
         about_to_be_blamed = self.own_fault is not None and not raised
-        age = neighbours.RENEW_SECONDS if self.compared_at is None else timestamp - self.compared_at
-        if about_to_be_blamed or abs(age) >= neighbours.RENEW_SECONDS:
+        age = COMPARE_SECONDS if self.compared_at is None else timestamp - self.compared_at
+        if about_to_be_blamed or abs(age) >= COMPARE_SECONDS:
             sightings, self.compared_at = look(timestamp), timestamp
             self.source = neighbours.source_of(
                 next(iter(self.lines.values())), sightings, timestamp

@@ -146,7 +146,7 @@ def _read_spectrum(centred: Samples, layout: _Layout, readings: list[Reading]) -
     spectrum = fft.rfft(centred[:, : layout.length], norm="forward")
     parts = spectrum.view(np.float32)
     powers = np.add.reduceat(parts * parts, layout.band_starts, axis=1).tolist()
-    envelope = np.abs(fft.ifft(spectrum[:, layout.envelope_bins], norm="forward"))
+    envelope = np.abs(np.fft.ifft(spectrum[:, layout.envelope_bins], norm="forward"))
     totals = np.add.reduce(envelope, axis=1).tolist()
     energies = np.vecdot(envelope, envelope).tolist()
     size = envelope.shape[1]

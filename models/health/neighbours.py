@@ -7,7 +7,7 @@ from bearingwatch.models.health.records import Sighting
 # Seen from two housings, one line differs by the resolution of the two spectra.
 SAME_LINE_TOLERANCE = 0.02
 # A sighting is renewed this often, and at once when it changes.
-RENEW_SECONDS = 10.0
+RENEW_SECONDS = 3.0
 # It describes its bearing for three of that bearing's intervals, and for a minute at least.
 HOLD_INTERVALS, MIN_HOLD_SECONDS = 3, 60.0
 

@@ -34,6 +34,8 @@ PURE_TONE_SHARE = 0.99
 DEAD_RATIO = 50.0
 # The noise of an accelerometer with nothing to feel. Anything louder is alive.
 DEAD_G = 0.01
+# What a loose sensor, or a standing machine, picks up from the machines around it.
+AMBIENT_G = 0.05
 # A channel this far below its usual level, while another keeps half of its own, has come loose.
 LOST_RATIO, KEPT_RATIO = 0.1, 0.5
 
@@ -53,7 +55,7 @@ def mark_dead(readings: list[Reading], usual: list[float] | None) -> None:
     kept = usual and any(r.steady_rms >= KEPT_RATIO * usual[channel] > 0 for channel, r in sound)
     for channel, reading in sound:
         if usual and usual[channel]:
-            if kept and reading.rms < LOST_RATIO * usual[channel]:
+            if kept and reading.rms < min(LOST_RATIO * usual[channel], AMBIENT_G):
                 reading.sensor_fault = DEAD
         elif reading.rms < min(loudest / DEAD_RATIO, DEAD_G):
             reading.sensor_fault = DEAD

@@ -57,6 +57,8 @@ def _reasons(state: State, latest: Latest, verdict: Verdict, progress: BaselineR
         return reasons
     if latest.judged and state.general.source:
         reasons.append(wording.hearing(state.general.source, next(iter(state.general.lines))))
+    if latest.subdued:
+        reasons.append(wording.SUBDUED)
     if progress.state != "learnt":
         reasons.append(wording.learning(progress))
     if latest.profile.orders is None and latest.profile.iso_group is None:

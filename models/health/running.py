@@ -5,14 +5,16 @@ from msgspec import Struct
 
 from bearingwatch.models.arrays import Samples
 from bearingwatch.models.health.indicators import Reading
-from bearingwatch.models.health.quality import power_spectrum
+from bearingwatch.models.health.quality import AMBIENT_G, power_spectrum
 
 # A tachometer at rest reads this at most.
 STOPPED_RPM = 0.5
 # No load or slowing takes a running machine to a fifth of its level.
 QUIET_RATIO = 0.2
-# What a standing machine picks up from those around it. Louder needs a fall to a twentieth.
-AMBIENT_G, SILENT_RATIO = 0.05, 0.05
+# A signal louder than ambient vibration has to fall to a twentieth.
+SILENT_RATIO = 0.05
+# Below half its usual level a machine may be coasting: its calm proves nothing.
+COASTING_RATIO = 0.5
 # With nothing to compare: under 2 mg nothing turns, and under 10 mg nothing does without lines.
 STILL_G, HISS_G = 0.002, 0.01
 # The noisiest MEMS accelerometers hiss at this level. Above it, something moves.

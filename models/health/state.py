@@ -30,6 +30,8 @@ class Latest(Struct, array_like=True):
     abnormal: bool = False
     judged: bool = False
     """The machine ran, had settled, and a sensor worked."""
+    subdued: bool = False
+    """Every channel is far quieter than its learnt baseline."""
     note: str | None = None
     """Why it was not judged."""
 

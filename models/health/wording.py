@@ -15,6 +15,10 @@ NOVEL = "The signal lies outside what the site model was taught."
 WEAK_SIGNS = "The general model sees signs too weak or mixed to name."
 USE_THE_STOP = "Use the stop to inspect this bearing: its alarm is still open."
 UNCONFIRMED = "Watch the next captures: this has not yet lasted long enough to raise a warning."
+SUBDUED = (
+    "The level is under half its baseline. If the machine runs as usual, check the sensor's"
+    " mounting; after a repair, reset the baseline."
+)
 RESET_NEEDED = (
     "Scale, channels or bandwidth changed under an open alarm. It stays open until the baseline"
     " is reset."

@@ -77,3 +77,10 @@ def test_silence_at_speed_is_a_lost_sensor():
 
 def test_a_flat_line_is_a_sensor_fault_not_a_stop():
     assert Bench().send(np.zeros((2, 2048), np.float32)) == "sensor_fault"
+
+
+def test_a_machine_too_quiet_to_be_running_as_usual_clears_nothing():
+    bench = Bench().learnt()
+    bench.run(5, gain=2)
+    assert set(bench.run(50, gain=0.3)) == {"warning"}
+    assert any("under half its baseline" in reason for reason in bench.report.reasons)
