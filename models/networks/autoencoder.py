@@ -8,6 +8,9 @@ from torch.nn import functional
 
 from bearingwatch.models.networks.spec import NetworkSpec
 
+# Glorot's initial scale, times four because that is how much a sigmoid shrinks a small signal.
+SIGMOID_GAIN = 4
+
 
 def train_autoencoder(
     rows: torch.Tensor, units: int, spec: NetworkSpec, random: torch.Generator, *, gaussian: bool
@@ -17,7 +20,9 @@ def train_autoencoder(
     The loss is the squared error for `gaussian` inputs, and cross entropy for those in [0, 1].
     """
     inputs = rows.shape[1]
-    weight = torch.randn(inputs, units, generator=random) * (2 / (inputs + units)) ** 0.5
+    weight = (
+        torch.randn(inputs, units, generator=random) * SIGMOID_GAIN * (2 / (inputs + units)) ** 0.5
+    )
     parameters = weight, torch.zeros(units), torch.zeros(inputs)
     _, hidden_bias, visible_bias = (parameter.requires_grad_() for parameter in parameters)
     error = functional.mse_loss if gaussian else functional.binary_cross_entropy_with_logits

@@ -40,7 +40,8 @@ def pretrain(rows: torch.Tensor, spec: NetworkSpec, random: torch.Generator) -> 
     layers: list[Layer] = []
     for units in spec.hidden:
         if spec.pretraining == "none":
-            weight = torch.randn(rows.shape[1], units, generator=random) / rows.shape[1] ** 0.5
+            weight = torch.randn(rows.shape[1], units, generator=random)
+            weight /= float(rows.var(0, correction=0).sum()) ** 0.5 or 1.0
             bias = -rows.mean(0) @ weight
         else:
             train = train_rbm if spec.pretraining == "rbm" else train_autoencoder

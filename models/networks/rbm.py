@@ -22,6 +22,7 @@ def train_rbm(
     weight = INITIAL_DEVIATION * torch.randn(rows.shape[1], units, generator=random)
     hidden_bias = torch.zeros(units)
     visible_bias = rows.mean(0) if gaussian else torch.logit(rows.mean(0), eps=1e-3)
+    largest = float(rows.abs().max())
     parameters = weight, hidden_bias, visible_bias
     velocities = [torch.zeros_like(parameter) for parameter in parameters]
     for _ in range(spec.pretrain_epochs):
@@ -29,8 +30,8 @@ def train_rbm(
             hidden = torch.addmm(hidden_bias, visible, weight).sigmoid_()
             states = torch.rand(hidden.shape, generator=random).lt_(hidden)
             rebuilt = torch.addmm(visible_bias, states, weight.T)
-            if not gaussian:
-                rebuilt.sigmoid_()
+            # Bounding a linear unit by the data keeps a high learning rate from diverging.
+            rebuilt = rebuilt.clamp_(-largest, largest) if gaussian else rebuilt.sigmoid_()
             rehidden = torch.addmm(hidden_bias, rebuilt, weight).sigmoid_()
             gradients = (
                 visible.T @ hidden - rebuilt.T @ rehidden,

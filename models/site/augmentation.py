@@ -8,10 +8,10 @@ from bearingwatch.models.site.signature import BANDS, floor_and_energy, signatur
 
 # This share of the copies gets white noise: from noise that buries the signal to noise that only
 # fills its quietest bands.
-NOISY_SHARE = 0.3
-SNR_RANGE_DB = (-7.0, 20.0)
+NOISY_SHARE = 0.4
+SNR_RANGE_DB = (-8.0, 12.0)
 # Drift is drawn up to this multiple of its usual size, so the classes' borders fall between them.
-MAX_DRIFT = 2.6
+MAX_DRIFT = 2.4
 # The deviation of a band's log energy as load moves harmonics on and off resonances.
 TONE_DRIFT = 1.0
 # Drawing noise costs more than analysing it, so every copy reads from one pool.

@@ -38,7 +38,8 @@ def contradictions(memory: Memory, found: Mapping[str, Sequence[Mode]]) -> list[
     if not memory.modes or not found:
         return []
     classes = [memory.modes_of(label) for label in memory.classes]
-    extent = fit_extent([[(m.mean, m.kept.training.signatures) for m in own] for own in classes])
+    seen = [[(mode.mean, mode.kept.training.signatures) for mode in own] for own in classes]
+    extent = fit_extent(seen, memory.window)
     beta = thresholds(memory.modes).beta
     suspects = []
     for label, modes in found.items():

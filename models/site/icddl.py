@@ -23,6 +23,7 @@ from bearingwatch.models.site.memory import (
     Mode,
 )
 from bearingwatch.models.site.report import ModeChanges
+from bearingwatch.models.site.signature import chance_variance
 
 INITIAL_WEIGHT = 1.0
 # However often a mode is confirmed, a new one still gets a fair share of training.
@@ -32,9 +33,7 @@ DECAY = 0.9
 MIN_WEIGHT = 0.05
 # A mode's past counts as at most this many windows, so that it can follow a machine that ages.
 MAX_INERTIA = 200
-# The variance that chance alone gives the log of a band of a few dozen lines.
-CHANCE_VARIANCE = 0.04
-# It counts as this many windows in a mode's variance, which a handful cannot estimate.
+# The variance of chance alone counts as this many windows in a mode's variance, which a handful cannot estimate.
 PRIOR_WINDOWS = 3
 # A group is coherent with this many windows, or this share of its class's windows in the batch.
 COHERENT_WINDOWS = 3
@@ -56,7 +55,7 @@ class Thresholds:
 def describe(label: str, kept: Kept, weight: float = INITIAL_WEIGHT) -> Mode:
     """The mode of some windows, at least one of which is for training."""
     rows = kept.signatures[~kept.held_out]
-    scatter = len(rows) * rows.var(axis=0) + PRIOR_WINDOWS * CHANCE_VARIANCE
+    scatter = len(rows) * rows.var(axis=0) + PRIOR_WINDOWS * chance_variance(kept.counts.shape[-1])
     variance = scatter / (len(rows) - 1 + PRIOR_WINDOWS)
     return Mode(label, weight, len(rows), rows.mean(axis=0), variance, kept)
 

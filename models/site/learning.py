@@ -98,7 +98,9 @@ def _learn(
     grown, changes = icddl.absorb(base, found)
     if not grown.modes:
         raise InputError("examples", gate.INCOHERENT)
-    candidate = train(grown, recipe, seed, live.network if live and warm else None)
+    # An encoder tuned on half of the classes or fewer is a poorer start than pre-training afresh.
+    suits = live is not None and warm and len(grown.classes) < 2 * len(live.classes)
+    candidate = train(grown, recipe, seed, live.network if live and suits else None)
     trial = gate.try_out(live, memory, candidate, base, grown)
     suspects = contradictions(base, found)
     objection = "; ".join(dict.fromkeys(map(str, suspects))) or trial.regression()

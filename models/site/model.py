@@ -71,14 +71,13 @@ class SiteModel:
         if windows.ndim != 3 or windows.shape[1] != self.channels or windows.shape[2] < self.window:
             needed = f"[window, {self.channels}, {self.window} or more]"
             raise InputError("windows", f"have shape {windows.shape}, not {needed}")
-        front_end, count = find_recipe(self.recipe).front_end, len(windows)
+        recipe, count = find_recipe(self.recipe), len(windows)
         nearest, known = np.empty(count, np.intp), np.empty(count, np.bool_)
         confidence = np.empty(count, np.float32)
         for start in range(0, count, _CHUNK_WINDOWS):
             part = slice(start, start + _CHUNK_WINDOWS)
-            features = signature = signatures(windows[part], self.window)
-            if front_end is not signatures:
-                features = front_end(windows[part], self.window)
+            signature = signatures(windows[part], self.window)
+            features = recipe.features(windows[part], self.window, signature)
             probabilities = self.network.probabilities(features)
             nearest[part] = probabilities.argmax(axis=1)
             confidence[part] = probabilities.max(axis=1)

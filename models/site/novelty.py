@@ -12,16 +12,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bearingwatch.models.arrays import Floats, Ints
-from bearingwatch.models.site.signature import BANDS, floor_and_energy
+from bearingwatch.models.site.signature import BANDS, chance_variance, floor_and_energy
 
 # How far a change of load may move the floor though no example shows it, as deviations of log
 # power: each band alone, all bands together, and neighbours together. Measured across loads.
 BAND_DRIFT = 0.25
 GAIN_DRIFT = 0.3
-SMOOTH_DRIFT = 0.5
-SMOOTH_DRIFT_BANDS = 2.0
+SMOOTH_DRIFT = 0.7
+SMOOTH_DRIFT_BANDS = 3.0
 # In those deviations, the gap between other loads of one defect and other defects.
-REACH = 1.11
+REACH = 1.12
 # A factor of 2.5 in amplitude is a whole zone of ISO 20816: no longer the same condition.
 LEVEL_MARGIN = 2 * np.log(2.5)
 # A harmonic that load moves onto a resonance can gain 17 dB; 20 dB is a tone that was not there.
@@ -65,7 +65,7 @@ class Extent:
         return cls(*(tensors[f"extent.{field.name}"] for field in fields(cls)))
 
 
-def fit_extent(classes: Sequence[Sequence[tuple[Floats, Floats]]]) -> Extent:
+def fit_extent(classes: Sequence[Sequence[tuple[Floats, Floats]]], window: int) -> Extent:
     """For each class, for each of its modes: the mean signature, and those of its windows."""
     most = max(map(len, classes))
     whitening, centres, ceilings, levels = [], [], [], []
@@ -73,7 +73,7 @@ def fit_extent(classes: Sequence[Sequence[tuple[Floats, Floats]]]) -> Extent:
         means, _ = floor_and_energy(np.array([mean for mean, _ in modes]))
         residuals, _ = floor_and_energy(np.concatenate([rows - mean for mean, rows in modes]))
         floor, energy = floor_and_energy(np.concatenate([rows for _, rows in modes]))
-        whitening.append(_whitening(residuals))
+        whitening.append(_whitening(residuals, window))
         centres.append(means[np.arange(most) % len(modes)] @ whitening[-1])
         ceilings.append(energy.max(axis=0) + TONE_MARGIN)
         level = floor.mean(axis=1)
@@ -88,7 +88,7 @@ def drift_covariance(channels: int) -> Floats:
     return BAND_DRIFT**2 * np.eye(len(smooth)) + GAIN_DRIFT**2 + SMOOTH_DRIFT**2 * smooth
 
 
-def _whitening(residuals: Floats) -> Floats:
+def _whitening(residuals: Floats, window: int) -> Floats:
     """For the scatter that the examples show plus the drift that they cannot."""
     count, size = residuals.shape
     drift = drift_covariance(size // BANDS)
@@ -96,5 +96,7 @@ def _whitening(residuals: Floats) -> Floats:
     # Each example's distance had it been left out: a class known from few examples reaches further.
     inside = np.square(residuals @ whitening).sum(axis=1)
     left_out = inside / (1 - inside / count)
-    scaled: Floats = whitening / (REACH * np.sqrt(size + left_out.mean()))
+    # A few examples understate their scatter, but it cannot be less than that of steady noise.
+    by_chance = chance_variance(window) * np.square(whitening).sum() * (1 + 1 / count)
+    scaled: Floats = whitening / (REACH * np.sqrt(size + max(left_out.mean(), by_chance)))
     return scaled

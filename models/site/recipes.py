@@ -9,7 +9,7 @@ import numpy as np
 from bearingwatch.models.arrays import Floats, Windows
 from bearingwatch.models.errors import InputError
 from bearingwatch.models.networks.spec import NetworkSpec
-from bearingwatch.models.site.signature import SILENCE, USABLE_SHARE_OF_RATE, signatures
+from bearingwatch.models.site.signature import SILENCE, USABLE_SHARE_OF_RATE, contrasts
 from bearingwatch.models.windowing import DEFAULT_WINDOW, resample
 
 # The ICDDL paper names neither; db4 is the usual choice, and five levels give 32 bands.
@@ -43,15 +43,20 @@ def packet_energies(windows: Windows, window: int) -> Floats:
 @dataclass(frozen=True)
 class Recipe:
     window: int
-    front_end: Callable[[Windows, int], Floats]
-    """Windows at any rate, and their length at the model's rate, to [window, feature]."""
+    front_end: Callable[[Windows, int], Floats] | None
+    """Windows at any rate, and their length at the model's rate, to [window, feature].
+    None reads the signature, which every recipe needs anyway."""
     network: NetworkSpec
     augmented_rows: int = 0
-    """How many copies with added noise or drift join the windows in training. For signatures."""
+    """How many copies with added noise or drift join the windows in training. They exist
+    only as signatures, so they suit no other front end."""
     update_rows: int = 0
     """The same in an update, which starts from what the earlier copies taught."""
     weighted: bool = True
     """Whether training follows the modes' weights."""
+
+    def features(self, windows: Windows, window: int, signature: Floats) -> Floats:
+        return self.front_end(windows, window) if self.front_end else contrasts(signature)
 
     def for_classes(self, classes: int) -> Self:
         """Augmented rows, and the steps that it takes to learn them, grow with the classes."""
@@ -65,9 +70,9 @@ class Recipe:
 RECIPES = {
     "default": Recipe(
         DEFAULT_WINDOW,
-        signatures,
+        None,
         NetworkSpec(hidden=(64, 48), pretrain_epochs=3, tune_steps=3000, update_steps=150,
-                    update_rate=0.004, weight_decay=0.3, input_noise=0.15, fused=24,
+                    update_rate=0.004, weight_decay=0.1, fused=24,
                     graph_rows=1000),
         augmented_rows=30_000,
         update_rows=3000,
@@ -75,15 +80,17 @@ RECIPES = {
     "ffdbn": Recipe(
         512,
         raw_points,
-        NetworkSpec(hidden=(100, 100, 100), scaling="range", pretrain_epochs=120,
+        NetworkSpec(hidden=(100, 100, 100), pretrain_epochs=120, tune_rate=0.003,
+ update_rate=0.001,
                     pretrain_rate=0.05, momentum=0.85, batch_size=100, fused=7, neighbours=12),
     ),
     "icddl": Recipe(
         DEFAULT_WINDOW,
         packet_energies,
         NetworkSpec(hidden=(80, 60, 60, 60), scaling="range", pretraining="autoencoder",
-                    pretrain_epochs=100, pretrain_rate=0.1, corruption=0.2, batch_size=100,
-                    tune_steps=400, update_steps=150, fused=None, classifier="svm"),
+                    pretrain_epochs=100, pretrain_rate=0.1, corruption=0.2, batch_size=32,
+ tune_steps=1000, update_steps=300, update_rate=0.002,
+ fused=None, classifier="svm"),
     ),
 }  # fmt: skip
 

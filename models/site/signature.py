@@ -54,6 +54,21 @@ def floor_and_energy(signature: Floats) -> tuple[Floats, Floats]:
     return signature[..., :half], signature[..., half:]
 
 
+def contrasts(signature: Floats) -> Floats:
+    """The floor about its mean, the energy above the floor, and that mean.
+
+    Loudness moves every band of a signature together and would drown the differences of shape.
+    """
+    floor, energy = floor_and_energy(signature)
+    level = floor.sum(axis=1, keepdims=True) / floor.shape[1]
+    return np.concatenate([floor - level, energy - floor, level], axis=1)
+
+
+def chance_variance(window: int) -> float:
+    """Of a floor band of steady noise. The log of one line's power has variance pi**2 / 6."""
+    return float(np.pi**2 / 6 * np.square(_bands(window)[:, 1]).sum())
+
+
 @lru_cache(maxsize=64)
 def _taper(length: int) -> Floats:
     position = (np.arange(length) + 0.5) / length

@@ -32,22 +32,25 @@ def train(memory: Memory, recipe_name: str, seed: int, start: Network | None) ->
     parts = [split(mode.kept.training.windows(), window) for mode in memory.modes]
     sizes = np.array([len(part) for part in parts])
     owners = np.array([classes.index(mode.label) for mode in memory.modes])
-    shares = np.array([mode.weight for mode in memory.modes]) if recipe.weighted else sizes * 1.0
+    # The root lets a mode of two windows be heard beside one of forty, but not as its equal.
+    shares = np.sqrt(sizes) * [mode.weight if recipe.weighted else 1 for mode in memory.modes]
     # Every class weighs the same however rare; its modes divide that between them.
     shares /= np.bincount(owners, shares)[owners]
     labels, weights = owners.repeat(sizes), (shares / sizes).repeat(sizes)
     windows = np.concatenate(parts)
-    features = recipe.front_end(windows, window)
+    signature = signatures(windows, window)
     if copies := recipe.update_rows if start else recipe.augmented_rows:
         random = np.random.default_rng(seed)
         weights /= weights.sum()
         sources = random.choice(len(windows), copies, p=weights)
-        features = np.concatenate([features, augment(windows, features, sources, random)])
+        signature = np.concatenate([signature, augment(windows, signature, sources, random)])
         labels = np.concatenate([labels, labels[sources]])
         weights = np.concatenate([weights, np.full(len(sources), AUGMENTED_WEIGHT / len(sources))])
+    features = recipe.features(windows, window, signature)
     network = fit_network(features, labels, weights, recipe.network, seed, start)
     kept = trim(memory)
-    extent = fit_extent([[_seen_as(mode, window) for mode in kept.modes_of(c)] for c in classes])
+    seen = [[_seen_as(mode, window) for mode in kept.modes_of(label)] for label in classes]
+    extent = fit_extent(seen, window)
     return SiteModel(
         classes, recipe_name, memory.sample_rate, window, memory.channels, network, extent
     )
