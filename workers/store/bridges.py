@@ -1,0 +1,77 @@
+"""Which MQTT bridge holds a session. A broker throws out one client for the next with its id."""
+
+import secrets
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from bearingwatch.workers.store import keys
+from bearingwatch.workers.store.leases import Member
+from bearingwatch.workers.store.link import Link, transaction
+
+RUNNING, CONNECTED = "bridge", "mqtt"
+"""The stages under which a bridge counts: always, and while it is connected to its broker."""
+
+
+class Taken(Exception):
+    def __init__(self, client_id: str) -> None:
+        super().__init__(f"another bridge holds the session {client_id!r}, so this one stands by")
+
+
+@dataclass
+class Session:
+    link: Link
+    client_id: str
+    owner: str
+    idle_at: float
+    """When the broker last had nothing queued; 0 if that is not known."""
+    _saved_idle_at: float = 0.0
+
+    async def confirm(self) -> None:
+        if (
+            await self.link.call("HGET", keys.bridge(self.client_id), "owner")
+            != self.owner.encode()
+        ):
+            raise Taken(self.client_id)
+
+    async def save(self) -> None:
+        await self.confirm()
+        if self.idle_at != self._saved_idle_at:
+            self._saved_idle_at = self.idle_at
+            await self.link.commit([("HSET", keys.bridge(self.client_id), "idle_at", self.idle_at)])
+
+    async def retained(self) -> list[str]:
+        return [id_.decode() for id_ in await self.link.call("SMEMBERS", self._retained)]
+
+    async def note_retained(self, bearings: Collection[str]) -> None:
+        if bearings:
+            await self.link.commit([("SADD", self._retained, *bearings)])
+
+    async def note_cleared(self, bearings: Collection[str]) -> None:
+        if bearings:
+            await self.link.commit([("SREM", self._retained, *bearings)])
+
+    @property
+    def _retained(self) -> str:
+        return keys.retained(self.client_id)
+
+
+async def claim(member: Member, client_id: str | None) -> Session:
+    """Take the session unless a living bridge has it."""
+    link = member.plant.link
+    client_id = client_id or await _own_client_id(link)
+    key = keys.bridge(client_id)
+    owner, idle_at = await link.call("HMGET", key, "owner", "idle_at")
+    await member.beat()
+    if owner != member.name.encode():
+        take, unchanged = ("HSET", key, "owner", member.name), (("HGET", key, "owner"), owner)
+        if (owner and owner.decode() in member.alive) or not await link.commit([take], [unchanged]):
+            raise Taken(client_id)
+    return Session(link, client_id, member.name, float(idle_at or 0))
+
+
+async def _own_client_id(link: Link) -> str:
+    """The same for all of an installation's bridges, and for no other installation's."""
+    # 23 letters and digits: the most that every broker must accept.
+    made = ("HSETNX", keys.META, "mqtt_client_id", "bearingwatch" + secrets.token_hex(5))
+    stored: bytes = await link.call(*transaction([made, ("HGET", keys.META, "mqtt_client_id")]))
+    return stored.decode()
