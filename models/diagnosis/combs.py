@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from bearingwatch.models.arrays import Floats
-from bearingwatch.models.diagnosis.envelope import PLAIN
+from bearingwatch.models.diagnosis.envelope import PLAIN, WHITE
 from bearingwatch.models.diagnosis.heights import Heights
 from bearingwatch.models.diagnosis.speed import SCALES, Speed
 from bearingwatch.models.geometry import Orders
@@ -14,6 +14,10 @@ from bearingwatch.models.geometry import Orders
 MAINS_HZ = np.array([50, 60, 100, 120, 200, 240, 300, 360, 400, 480, 600, 720])
 # What a line still counts for where a shaft harmonic or the mains would explain it as well.
 SHARED_WORTH = 0.3
+# A family whose lines score this much on average is surely there.
+FAMILY_SCORE = 0.6
+# The plain envelope also shows harmless beats between tones, so it has the smaller say.
+PLAIN_WEIGHT = 0.35
 # How much a comb's score pays for each unit of disagreement with the shaft's speed.
 SPEED_COST_WEIGHT = 0.5
 HARMONICS = np.arange(1, 5)
@@ -21,11 +25,12 @@ _HARMONIC_WEIGHTS = (1.0, 0.8, 0.6, 0.3)
 _SIDEBAND_WEIGHT = 0.2
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Comb:
     """Where one fault's lines fit best. Orders are of the stated speed.
 
-    `strengths`, [channel, envelope view], holds the comb's score in every view.
+    `view` is the pre-whitened view that shows it best. `strengths`, [view], holds its score in
+    every view of its channel.
     """
 
     fault: str
@@ -76,11 +81,21 @@ def _nearness(heights: Heights, orders: Floats, gap: Floats) -> Floats:
     return np.asarray(1 / (1 + (gap / width) ** 4))
 
 
-def find_combs(heights: Heights, speed: Speed, orders: Orders) -> list[Comb]:
+def unexplained_score(heights: Heights, speed: Speed) -> Floats:
+    """`heights.score`, less the lines that belong to a family of the shaft or of the mains."""
     axis = np.arange(len(heights.score)) / heights.spectra.bins_per_order
-    shared = np.maximum(near_shaft(heights, axis, speed.scale), near_mains(heights, axis))
-    worth = (1 - (1 - SHARED_WORTH) * shared).astype(np.float32)
-    score = heights.score[:, :, PLAIN:] * worth[:, None, None]
+    shaft = heights.score[heights.bins(np.arange(1, 7) * speed.scale)].mean(axis=0)
+    mains = heights.score[heights.bins(MAINS_HZ[:4] / heights.spectra.shaft_hz)].max(axis=0)
+    doubt = np.maximum(
+        near_shaft(heights, axis, speed.scale).astype(np.float32)[:, None, None]
+        * np.minimum(shaft / FAMILY_SCORE, 1),
+        near_mains(heights, axis).astype(np.float32)[:, None, None]
+        * np.minimum(mains / (3 * FAMILY_SCORE), 1),
+    )
+    return np.asarray(heights.score * (1 - (1 - SHARED_WORTH) * doubt))
+
+
+def find_combs(heights: Heights, score: Floats, speed: Speed, orders: Orders) -> list[Comb]:
     return [
         _best_comb(heights, score, speed, fault, order, spacing)
         for fault, (order, spacing) in fault_orders(orders).items()
@@ -96,8 +111,10 @@ def _best_comb(
         weights += [_SIDEBAND_WEIGHT] * 4
     lines = score.reshape(len(score), -1)[heights.bins(SCALES[:, None] * places)]
     strengths = (np.array(weights, np.float32) @ lines).reshape(len(SCALES), *score.shape[1:])
-    merit = strengths - SPEED_COST_WEIGHT * speed.cost[:, None, None]
-    at, channel, view = map(int, np.unravel_index(merit.argmax(), merit.shape))
+    merit = (strengths[..., WHITE:].max(axis=2) + PLAIN_WEIGHT * strengths[..., PLAIN]) / (
+        1 + PLAIN_WEIGHT
+    ) - SPEED_COST_WEIGHT * speed.cost[:, None]
+    at, channel = divmod(int(merit.argmax()), merit.shape[1])
     return Comb(
         fault=fault,
         expected_order=order * speed.implied[at],
@@ -105,8 +122,8 @@ def _best_comb(
         shaft_order=speed.implied[at],
         sideband_order=spacing * speed.implied[at],
         channel=channel,
-        view=PLAIN + view,
-        score=float(merit[at, channel, view]),
+        view=WHITE + int(strengths[at, channel, WHITE:].argmax()),
+        score=float(merit[at, channel]),
         speed_cost=float(speed.cost[at]),
-        strengths=strengths[at],
+        strengths=strengths[at, channel],
     )

@@ -17,17 +17,13 @@ BLOCK_REVOLUTIONS = 56
 MAX_BLOCK_SAMPLES = 2**21
 # A band must span a few spacings of the fastest fault for its envelope to show that fault.
 MIN_BAND_SPACINGS = 2.5
-# Noise seldom stands this far above its mean magnitude; what does is a tone, and is cut down.
-TONE_RATIO = 2.5
-# Pre-whitening follows resonances, which are wider than this share of the spectrum.
-WHITENING_STEPS = 48
 # Each row of bands has one width and several lower edges, in shares of the Nyquist frequency.
 BAND_ROWS = ((1 / 4, (0.02, 0.25, 0.5, 0.74)), (1 / 12, (0.03, 0.11)))
 # Below this share of Nyquist lie the shaft's own tones, which would swamp a plain envelope.
 PLAIN_BAND_START = 0.08
-# The views of each channel: its spectrum, its plain envelope, the sum of the whitened bands'
-# envelopes, and then each whitened band's.
-DIRECT, PLAIN, SUMMED, FIRST_BAND = range(4)
+# The views of each channel: its spectrum, its plain envelope, the same envelope after
+# pre-whitening, and then the envelope of each pre-whitened band.
+DIRECT, PLAIN, WHITE, FIRST_BAND = range(4)
 TINY = 1e-20
 
 
@@ -70,7 +66,7 @@ def view_bands_hz(spectra: EnvelopeSpectra, orders: Orders) -> list[tuple[float,
     """The band that each view listens to."""
     rows = _band_rows(narrowest_band(spectra.sample_rate, spectra.shaft_hz, orders))
     bands = [(start, start + width) for width, starts in rows for start in starts]
-    shares = [(0.0, 1.0), (PLAIN_BAND_START, 1.0), (0.0, 1.0), *bands]
+    shares = [(0.0, 1.0), (PLAIN_BAND_START, 1.0), (PLAIN_BAND_START, 1.0), *bands]
     nyquist = spectra.sample_rate / 2
     return [(low * nyquist, high * nyquist) for low, high in shares]
 
@@ -118,41 +114,30 @@ def _block_spectra(
     views = 3 + sum(len(starts) for _, starts in rows)
     lines = np.zeros((len(block), views, bins), np.complex64)
     lines[:, DIRECT, : min(bins, size)] = spectrum[:, :bins]
-    plain = squared_envelopes(spectrum, 1 - PLAIN_BAND_START, [PLAIN_BAND_START], bins)
-    mean = plain.mean(axis=2, keepdims=True)
-    lines[:, PLAIN:SUMMED] = _low_lines(plain / (mean + TINY), bins)
-    white, view = _whiten(spectrum), FIRST_BAND
+    # Keeping only the phases levels resonances and tones, and leaves the timing of impacts.
+    white = spectrum * (1 / (np.abs(spectrum) + TINY))
+    both = np.stack([spectrum, white], axis=1)
+    wide = squared_envelopes(both, 1 - PLAIN_BAND_START, [PLAIN_BAND_START], bins)[:, :, 0]
+    mean = wide.mean(axis=2, keepdims=True)
+    lines[:, PLAIN:FIRST_BAND] = _low_lines(wide, bins) / (mean + TINY)
+    view = FIRST_BAND
     for width, starts in rows:
         squared = squared_envelopes(white, width, starts, bins)
         squared /= squared.mean(axis=2, keepdims=True) + TINY
         # Compression keeps one chance knock from outweighing a hundred regular impacts.
         lines[:, view : view + len(starts)] = _low_lines(2 * np.log1p(squared), bins)
         view += len(starts)
-    lines[:, SUMMED] = lines[:, FIRST_BAND : FIRST_BAND + len(rows[0][1])].mean(axis=1)
     return _fine_power(lines), 2 * mean[:, 0, 0] * peak[:, 0] ** 2
 
 
-def _whiten(spectrum: Floats) -> Floats:
-    """Level the resonances and cut the tones down, so that every frequency has an equal say."""
-    magnitude = np.abs(spectrum)
-    size = magnitude.shape[1]
-    width = max(size // WHITENING_STEPS, min(16, size))
-    steps = magnitude[:, : size // width * width].reshape(len(magnitude), -1, width)
-    # A geometric mean passes over the tones; for noise it is 0.85 of the mean magnitude.
-    levels = np.exp(np.log(steps + TINY).mean(axis=2)) / 0.85
-    level = levels.repeat(width, axis=1)
-    level = np.concatenate([level, level[:, -1:].repeat(size - level.shape[1], axis=1)], axis=1)
-    return np.asarray(spectrum * (1 / np.maximum(level, magnitude / TONE_RATIO)))
-
-
 def squared_envelopes(spectrum: Floats, width: float, starts: list[float], bins: int) -> Floats:
-    """[channel, band, time], sampled just fast enough that the lowest `bins` do not alias."""
-    size = spectrum.shape[1]
+    """[..., band, time], sampled just fast enough that the lowest `bins` do not alias."""
+    size = spectrum.shape[-1]
     span = int(width * size)
     length = fft.next_fast_len(max(span, bins) + bins, real=True)
-    bands = np.zeros((len(spectrum), len(starts), length), np.complex64)
+    bands = np.zeros((*spectrum.shape[:-1], len(starts), length), np.complex64)
     for index, start in enumerate(starts):
-        bands[:, index, :span] = spectrum[:, int(start * size) :][:, :span]
+        bands[..., index, :span] = spectrum[..., int(start * size) :][..., :span]
     analytic = fft.ifft(bands, norm="forward", overwrite_x=True)
     return np.asarray(np.abs(analytic) ** 2)
 

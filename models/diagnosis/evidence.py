@@ -1,6 +1,7 @@
 """A diagnosis, and the lines behind it in the terms that an analyst checks."""
 
 import math
+from dataclasses import replace
 
 import msgspec
 import numpy as np
@@ -64,6 +65,8 @@ class Diagnosis(msgspec.Struct, frozen=True):
 
 def describe_comb(heights: Heights, comb: Comb, orders: Orders) -> Evidence:
     spectra = heights.spectra
+    if comb.strengths[PLAIN] > comb.strengths[comb.view]:
+        comb = replace(comb, view=PLAIN)
     harmonics = _visible_lines(heights, comb, [(harmonic, 0) for harmonic in HARMONICS.tolist()])
     sides = [(harmonic, side) for harmonic in (1, 2) for side in (-2, -1, 1, 2)]
     sidebands = _visible_lines(heights, comb, sides) if comb.sideband_order else []

@@ -17,6 +17,8 @@ MIN_FLOOR_BINS = 24
 MAX_LOOKS = 24
 # Chance alone often reaches this many standard deviations; scores start here.
 CHANCE_SIGMAS = 1.0
+# Scores level off here: past all doubt, a taller line proves no more.
+TOP_SCORE = 4.0
 
 
 class Heights:
@@ -37,7 +39,8 @@ class Heights:
         self.ratio[-1] = 0
         spread = 1 / (3 * math.sqrt(min(spectra.looks, MAX_LOOKS)))
         sigmas = (np.cbrt(self.ratio) - (1 - spread**2)) / spread
-        self.score = np.log1p(np.maximum(sigmas - CHANCE_SIGMAS, 0) ** 2 / 4) / 1.5
+        score = np.log1p(np.maximum(sigmas - CHANCE_SIGMAS, 0) ** 2 / 4)
+        self.score = TOP_SCORE * np.tanh(score / (1.5 * TOP_SCORE))
 
     def bins(self, orders: Floats) -> np.ndarray:
         """The bin nearest each order."""

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from bearingwatch.models.arrays import Floats
-from bearingwatch.models.diagnosis.envelope import DIRECT, SUMMED
+from bearingwatch.models.diagnosis.envelope import DIRECT, WHITE
 from bearingwatch.models.diagnosis.heights import Heights
+from bearingwatch.models.geometry import Orders
 
 # Name-plate speed, motor slip and a wrong sample clock together stay within this share.
 SPEED_RANGE = 0.08
@@ -18,6 +19,8 @@ STATED_TRUST = 1.2
 # Higher harmonics are fewer on most machines, and more often other lines by chance.
 HARMONICS = np.arange(1, 13)
 HARMONIC_WEIGHTS = 0.6 / np.sqrt(HARMONICS)
+# A shaft harmonic this near a fault line may be that line, and must not set the speed.
+FAULT_DISTANCE = 0.02
 # Cages slip by about this share, which moves a fault line against the shaft's harmonics.
 SLIP_SPREAD = 0.007
 # Speeds further apart than this share are rivals, not the same estimate.
@@ -42,11 +45,10 @@ class Speed:
     implied: Floats
 
 
-def refine_speed(heights: Heights) -> Speed:
-    lines = heights.score[:, :, [DIRECT, SUMMED]].max(axis=1)
-    # No single line, however tall, may decide: it could be the mains or another machine.
-    support = np.tanh(lines / 3).sum(axis=1) * 3
-    fit = support[heights.bins(SCALES[:, None] * HARMONICS)] @ HARMONIC_WEIGHTS + _PRIOR
+def refine_speed(heights: Heights, orders: Orders) -> Speed:
+    lines = heights.score[:, :, [DIRECT, WHITE]].max(axis=1)
+    support = lines.sum(axis=1)
+    fit = support[heights.bins(SCALES[:, None] * HARMONICS)] @ _weights(heights, orders) + _PRIOR
     best = int(fit.argmax())
     rivals = np.abs(_LOG_SCALES - _LOG_SCALES[best]) > RIVAL_DISTANCE
     joint = _SLIP_COST + (fit[best] - fit)
@@ -56,3 +58,12 @@ def refine_speed(heights: Heights) -> Speed:
         cost=joint.min(axis=1),
         implied=SCALES[joint.argmin(axis=1)],
     )
+
+
+def _weights(heights: Heights, orders: Orders) -> Floats:
+    lines = np.outer([1, 2, 3], [orders.bpfo, orders.bpfi]).ravel()
+    gaps = np.abs(HARMONICS[:, None] - np.append(lines, 2 * orders.bsf)).min(axis=1)
+    clear = (gaps > FAULT_DISTANCE * HARMONICS + 0.5 / heights.spectra.revolutions) | (
+        HARMONICS < 3
+    )
+    return np.asarray(HARMONIC_WEIGHTS * clear)

@@ -6,7 +6,7 @@ import numpy as np
 from safetensors.numpy import save_file
 
 from bearingwatch.models.arrays import Floats, Ints
-from bearingwatch.models.diagnosis.classifier import WEIGHTS
+from bearingwatch.models.diagnosis.classifier import OTHER_FAULT, SOUND, THIS_FAULT, WEIGHTS
 from bearingwatch.models.diagnosis.examples import machine_examples
 from bearingwatch.models.networks.network import Affine, Classifier, Network
 from bearingwatch.models.networks.spec import NetworkSpec
@@ -16,7 +16,7 @@ SEED = 0
 MACHINES = 7000
 # The confidence is calibrated on this share of the machines, which the network never sees.
 CALIBRATION_SHARE = 0.12
-SPEC = NetworkSpec(hidden=(96, 48), tune_steps=3000, batch_size=256, input_noise=0.4, fused=12)
+SPEC = NetworkSpec(hidden=(64, 32), tune_steps=5000, batch_size=256, input_noise=0.3, fused=8)
 
 
 def simulate(seed: int, machines: int) -> tuple[Floats, Ints]:
@@ -24,8 +24,12 @@ def simulate(seed: int, machines: int) -> tuple[Floats, Ints]:
     rows, labels = [], []
     for index in range(machines):
         for example in machine_examples(seed, index):
-            rows.append(example.reading.features)
-            labels.append(example.label)
+            rows.extend(example.reading.features)
+            otherwise = SOUND if example.label == "normal" else OTHER_FAULT
+            labels += [
+                THIS_FAULT if comb.fault == example.label else otherwise
+                for comb in example.reading.combs
+            ]
     return np.array(rows), np.array(labels)
 
 

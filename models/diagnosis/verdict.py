@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike
 
 from bearingwatch.models.arrays import Floats
 from bearingwatch.models.diagnosis.average import Average
-from bearingwatch.models.diagnosis.classifier import class_probabilities
+from bearingwatch.models.diagnosis.classifier import fault_odds
 from bearingwatch.models.diagnosis.envelope import (
     EnvelopeSpectra,
     envelope_spectra,
@@ -121,7 +121,7 @@ def judge(spectra: EnvelopeSpectra, orders: Orders) -> Diagnosis:
     if not spectra.rms.any():
         return Diagnosis(None, reasons=["Every channel is flat: check the sensor and its cable."])
     reading = read_spectra(spectra, orders)
-    odds = class_probabilities(reading.features)
+    odds = fault_odds(reading)
     fault = name_fault(odds)
     combs = sorted(reading.combs, key=lambda comb: -odds[comb.fault])
     if fault == "unknown":

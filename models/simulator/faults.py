@@ -4,7 +4,7 @@ import numpy as np
 
 from bearingwatch.models.arrays import Floats
 from bearingwatch.models.geometry import Orders
-from bearingwatch.models.simulator.motion import Motion, log_uniform, wave
+from bearingwatch.models.simulator.motion import Motion, log_uniform, periodic, wave
 
 FAULTS = ("normal", "inner_race", "outer_race", "ball", "cage")
 
@@ -17,18 +17,26 @@ class Bearing:
         # Cages lag the rolling ideal by up to a percent or two; thrust can make them lead.
         self.slip = float(np.clip(rng.normal(0.001, 0.005), -0.015, 0.02))
         self.spin_slip = self.slip + rng.normal(0, 0.004)
-        self._jitter = log_uniform(rng, 0.003, 0.05)
-        self._wander_turns = log_uniform(rng, 0.0003, 0.008)
-        self._scatter = rng.uniform(0.05, 0.5)
+        self._jitter = log_uniform(rng, 0.0005, 0.04)
+        self._wander_turns = log_uniform(rng, 0.00005, 0.005)
+        self._scatter = log_uniform(rng, 0.03, 0.5)
         # Below 0.5 part of the ring is unloaded; far above it, preload evens the load out.
         self._load_zone = log_uniform(rng, 0.25, 2.5)
-        self._unbalance = rng.uniform(0, 0.7) * (rng.random() < 0.5)
-        self._unequal_balls = rng.uniform(0, 0.4) * (rng.random() < 0.4)
+        self._unbalance, self._turning_load = log_uniform(rng, 0.03, 0.7), periodic(rng, 4)
+        elements = max(round(orders.bpfo / orders.ftf), 1)
+        self._element_loads = rng.lognormal(0, rng.uniform(0, 0.8) ** 1.5, elements)
+        self._skid_turns = log_uniform(rng, 0.003, 0.3)
         self._inner_contact = rng.uniform(0.3, 1)
-        self._tumble = rng.uniform(0, 1.3)
-        self._tumble_turns = log_uniform(rng, 1, 15)
-        self._grinding = rng.random() < 0.3
-        self._width = rng.uniform(0.08, 0.3)
+        self._tumble = rng.uniform(0, 1.5)
+        self._tumble_turns = log_uniform(rng, 0.5, 15)
+        # Thrust and a ring that is not quite round change how the load varies around the cage.
+        self._radial_share, self._oval = rng.random(), rng.uniform(0, 0.7)
+        self._ring = periodic(rng, 3)
+        # Debris from the first defect often dents a race as well.
+        self._dented_race = str(rng.choice(["inner_race", "outer_race"]))
+        self._dent_share = rng.uniform(0.1, 0.5) * (rng.random() < 0.3)
+        self._grinding = rng.random() < 0.2
+        self._width = rng.uniform(0.04, 0.2)
 
     def passes(self, turns: Floats) -> tuple[Floats, Floats]:
         """How many elements have passed a point of the outer race, and of the inner one."""
@@ -36,9 +44,16 @@ class Bearing:
         return outer, turns * (self.orders.bpfo + self.orders.bpfi) - outer
 
     def force(self, fault: str, motion: Motion) -> Floats:
-        """The force of a fault, [sample], with an RMS of one if anything struck."""
+        """The force of a fault, [sample], with an RMS of about one if anything struck."""
+        force = self._defect_force(fault, motion)
+        if self._dent_share and fault != self._dented_race:
+            force += self._dent_share * self._defect_force(self._dented_race, motion)
+        return force
+
+    def _defect_force(self, fault: str, motion: Motion) -> Floats:
         phase, load = self._contact(fault, motion)
-        if self._grinding:
+        load = load * np.exp(self._unbalance * self._turning_load(motion.turns))
+        if self._grinding and fault != "cage":
             # A spread-out defect rubs for a while where a sharp one strikes.
             nearness = (wave(phase) - 1) / (2 * np.pi * self._width) ** 2
             force = motion.noise() * np.exp(nearness) * load
@@ -55,18 +70,22 @@ class Bearing:
         outer, inner = self.passes(motion.turns)
         ahead = wander * self.orders.bpfo / self.orders.ftf
         if fault == "outer_race":
-            load = 1 + self._unbalance * wave(motion.turns)
-            return outer + ahead, load * (1 + self._unequal_balls * wave(cage))
+            return outer + ahead, self._element_load(outer + ahead)
         if fault == "inner_race":
-            return inner - ahead, self._load(motion.turns)
+            return inner - ahead, self._element_load(inner - ahead) * self._load(motion.turns)
         if fault == "ball":
             spin = motion.turns * self.orders.bsf * (1 - self.spin_slip)
-            spin = spin + 6 * self._wander_turns * motion.drift(3)
+            spin = spin + self._skid_turns * motion.drift(2)
             # The defect meets the two races in turn, and only while the spin axis lets it.
             race = np.where(wave(spin) > 0, 1, self._inner_contact)
             facing = np.exp(self._tumble * motion.drift(self._tumble_turns))
-            return 2 * spin, self._load(cage) * race * facing
+            load = self._load(cage) ** self._radial_share * np.exp(self._oval * self._ring(cage))
+            return 2 * spin, load * race * facing
         return cage, np.ones_like(cage)
+
+    def _element_load(self, passes: Floats) -> Floats:
+        """Elements differ a little in size, and the larger ones carry more."""
+        return self._element_loads[np.rint(passes).astype(np.int64) % len(self._element_loads)]
 
     def _load(self, angle_turns: Floats) -> Floats:
         """Stribeck's load on an element at an angle from the load line."""

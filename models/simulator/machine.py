@@ -26,7 +26,8 @@ class Machine:
 
     Captures follow on from each other, so they serve as separate bursts or as one stream.
     `noise_g` is the RMS of the healthy machine's noise at `rpm` and full load. `nuisances` are
-    names from `NUISANCES`. `wander` is the relative unsteadiness of the speed.
+    names from `NUISANCES`. `unbalance` scales the shaft's own tones, and `wander` is the
+    relative unsteadiness of the speed.
 
     >>> machine = Machine(seed=1, nuisances=["gear_mesh"])
     >>> healthy = machine.capture(1.0)
@@ -45,6 +46,7 @@ class Machine:
         channels: int = 2,
         noise_g: float = 0.05,
         nuisances: Iterable[str] = (),
+        unbalance: float = 1.0,
         wander: float = 0.0003,
     ) -> None:
         self.orders, self.sample_rate, self.rpm = orders, sample_rate, rpm
@@ -57,7 +59,7 @@ class Machine:
         self._nearness = np.append(1, rng.uniform(0.2, 0.9, channels - 1))[:, None]
         self._harmonics = np.arange(1, SHAFT_HARMONICS + 1)[:, None]
         sizes = rng.lognormal(0, 0.5, (channels, SHAFT_HARMONICS)) / self._harmonics.T
-        self._tones = (SHAFT_TONE_RATIO * sizes).astype(np.float32)
+        self._tones = (unbalance * SHAFT_TONE_RATIO * sizes).astype(np.float32)
         self._nuisances = [NUISANCES[name](rng, self.bearing) for name in nuisances]
         self._turns, self._seconds = rng.uniform(0, 1000), 0.0
 

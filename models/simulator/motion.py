@@ -1,5 +1,6 @@
 """The turning of the shaft during one capture, and forces timed by it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,6 +38,14 @@ class Motion:
 def wave(cycles: Floats) -> Floats:
     """A cosine. Whole cycles go first, so that fast single precision is exact enough."""
     return np.cos(2 * np.pi * (cycles - np.floor(cycles)).astype(np.float32))
+
+
+def periodic(rng: np.random.Generator, harmonics: int) -> Callable[[Floats], Floats]:
+    """A smooth shape of unit RMS that repeats each cycle. Its random phases make it no impact."""
+    sizes = rng.lognormal(0, 1, harmonics) / np.arange(1, harmonics + 1) ** rng.uniform(0, 1)
+    table = np.fft.irfft(np.append(0, sizes * np.exp(2j * np.pi * rng.random(harmonics))), 4096)
+    table = (table / table.std()).astype(np.float32)
+    return lambda cycles: table[(cycles * len(table)).astype(np.int64) % len(table)]
 
 
 def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:

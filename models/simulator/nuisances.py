@@ -11,7 +11,7 @@ import numpy as np
 
 from bearingwatch.models.arrays import Floats
 from bearingwatch.models.simulator.faults import Bearing
-from bearingwatch.models.simulator.motion import Motion, log_uniform, wave
+from bearingwatch.models.simulator.motion import Motion, log_uniform, periodic, wave
 
 Source: TypeAlias = Callable[[Motion], Floats]
 
@@ -98,38 +98,53 @@ def tones(rng: np.random.Generator, _: Bearing) -> Source:
     return lambda motion: np.asarray(sizes @ wave(orders * motion.turns))
 
 
-def _periodic(rng: np.random.Generator, harmonics: int) -> Callable[[Floats], Floats]:
-    """A smooth shape of unit RMS that repeats each cycle. Its random phases make it no impact."""
-    sizes = rng.lognormal(0, 1, harmonics) / np.arange(1, harmonics + 1) ** rng.uniform(0, 1)
-    table = np.fft.irfft(np.append(0, sizes * np.exp(2j * np.pi * rng.random(harmonics))), 4096)
-    table = (table / table.std()).astype(np.float32)
-    return lambda cycles: table[(cycles * len(table)).astype(np.int64) % len(table)]
-
-
 def runout(rng: np.random.Generator, _: Bearing) -> Source:
     """A long family of shaft harmonics, from misalignment and rings that are not quite round."""
-    shape, size = _periodic(rng, rng.integers(8, 60)), log_uniform(rng, 0.3, 3)
+    shape, size = periodic(rng, rng.integers(8, 60)), log_uniform(rng, 0.3, 3)
     return lambda motion: size * shape(motion.turns)
 
 
 def waviness(rng: np.random.Generator, bearing: Bearing) -> Source:
-    """A sound bearing's own hum: its elements pass the load line and the races' slight waves."""
-    outer, inner = _periodic(rng, rng.integers(3, 16)), _periodic(rng, rng.integers(2, 10))
-    sizes = log_uniform(rng, 0.1, 1.5), log_uniform(rng, 0.1, 1.5)
-    swells = rng.uniform(0, 0.25, 2) * (rng.random(2) < 0.5)
-    loading = _periodic(rng, 3)
+    """A sound bearing's own hum: families of tones from the slight waves of both races, which
+    beat at the very orders of a fault."""
+    outer, inner, shaft = (periodic(rng, rng.integers(4, top)) for top in (40, 30, 120))
+    sizes = log_uniform(rng, 0.2, 3) * rng.uniform(0.4, 1, 3)
+    loading = periodic(rng, 3)
 
     def source(motion: Motion) -> Floats:
         outer_passes, inner_passes = bearing.passes(motion.turns)
-        hum = sizes[0] * outer(outer_passes)
-        hum += sizes[1] * inner(inner_passes) * (1 + loading(motion.turns)) / 2
-        swell = 1 + swells[0] * wave(outer_passes) + swells[1] * wave(inner_passes)
-        return hum + 0.5 * swell * motion.noise()
+        hum = sizes[0] * outer(outer_passes) + sizes[2] * shaft(motion.turns)
+        return np.asarray(hum + sizes[1] * inner(inner_passes) * (1 + loading(motion.turns) / 2))
 
     return source
 
 
-_MAKERS = (rub, looseness, vanes, gear_mesh, electrical, knocks, surges, tones, runout, waviness)
+def rolling(rng: np.random.Generator, bearing: Bearing) -> Source:
+    """A sound bearing's rolling noise, which swells a little as each element takes the load."""
+    size, swells = log_uniform(rng, 0.3, 1.2), rng.uniform(0, 1, 3) * [0.35, 0.2, 0.15]
+
+    def source(motion: Motion) -> Floats:
+        outer, inner = bearing.passes(motion.turns)
+        swell = 1 + swells @ wave(np.array([outer, 2 * outer, inner]))
+        return np.asarray(size * swell * motion.noise())
+
+    return source
+
+
+def neighbours(rng: np.random.Generator, _: Bearing) -> Source:
+    """Mains hum and the shafts of other machines, which can pass for this one's speed."""
+    mains_hz, orders = rng.choice([50, 60]) * np.array([[1], [2]]), rng.uniform(0.5, 8, (4, 1))
+    sizes = log_uniform(rng, 0.1, 2) * rng.random(6)
+    return lambda motion: np.asarray(
+        sizes[:2] @ wave(mains_hz * motion.seconds) + sizes[2:] @ wave(orders * motion.turns)
+    )
+
+
+_MAKERS = (
+    *(rub, looseness, vanes, gear_mesh, runout),
+    *(electrical, knocks, surges, tones, neighbours),
+    *(waviness, rolling),
+)
 NUISANCES: dict[str, Callable[[np.random.Generator, Bearing], Source]] = {
     make.__name__: make for make in _MAKERS
 }
