@@ -148,6 +148,13 @@ async def count_alive(plant: Plant, stages: Sequence[str]) -> dict[str, int]:
     return dict(zip(stages, counts, strict=True))
 
 
+async def runs_here(plant: Plant, stage: str) -> bool:
+    """Whether a worker of this stage is alive on this host."""
+    now = await _server_time(plant)
+    names = await plant.link.call("ZRANGEBYSCORE", keys.workers(stage), now, "+inf")
+    return socket.gethostname() in (name.decode().rsplit("-", 2)[0] for name in names)
+
+
 def _has_died_here(name: str) -> bool:
     host, pid, _ = name.rsplit("-", 2)
     try:

@@ -10,7 +10,8 @@ from bearingwatch.workers.store.errors import Unavailable
 from bearingwatch.workers.store.link import Command
 from bearingwatch.workers.store.plant import Plant
 
-STAGES = ("acquire", "infer", "learn")
+# A bridge counts under "mqtt" only while it is connected to its broker.
+STAGES = ("acquire", "infer", "learn", "mqtt")
 # Frames are judged without a learner, so its absence is shown and stops nothing.
 _NEEDED = ("acquire", "infer")
 # Several times a hand-over between workers. One that hangs, and still beats, shows only by this.
