@@ -44,6 +44,7 @@ class Sequencer(msgspec.Struct, array_like=True):
 
     fingerprints: bytes = b""
     newest: float | None = None
+    before_leap: float | None = None  # the newest but one, unless that lay in the future too
     stamped: bool = False
     misdated: bool = False
     seq: int | None = None
@@ -74,6 +75,8 @@ class Sequencer(msgspec.Struct, array_like=True):
         if stamp is not None and self._is_late(stamp, marks.arrived_at):
             return Place(stamp, late=True)
         joined, gap = self._continuity(marks, stamp, continuous)
+        earlier = self.newest or 0.0
+        self.before_leap = earlier if earlier <= marks.arrived_at + CLOCK_SLACK_SECONDS else None
         self.newest = marks.arrived_at if stamp is None else stamp
         self.stamped, self.seq = stamp is not None, marks.seq
         self.seconds, self.sample_rate = marks.length / marks.sample_rate, marks.sample_rate
@@ -87,9 +90,11 @@ class Sequencer(msgspec.Struct, array_like=True):
     def _is_late(self, stamp: float, arrived_at: float) -> bool:
         if self.newest is None or stamp >= self.newest:
             return False
-        # A present that lies in the future gives way to a frame that is nearer the server's time.
+        if self.newest <= arrived_at + CLOCK_SLACK_SECONDS:
+            return True
+        # A present in the future gives way to a corrected clock, or if it was one frame's slip.
         corrected = abs(stamp - arrived_at) < min(CLOCK_SLACK_SECONDS, self.newest - stamp)
-        return not (corrected and self.newest > arrived_at + CLOCK_SLACK_SECONDS)
+        return not (corrected or (self.before_leap is not None and stamp >= self.before_leap))
 
     def _continuity(self, marks: Marks, stamp: float | None, continuous: bool) -> tuple[bool, bool]:
         """Whether the frame joins the previous one, and whether frames were lost between them."""

@@ -24,6 +24,8 @@ class Settings(msgspec.Struct, frozen=True):
     bearing_backlog_bytes: Positive = 4 * MEBIBYTE
     partition_backlog_bytes: Positive = 16 * MEBIBYTE
     waveform_budget_bytes: Positive = 4 * MEBIBYTE
+    max_models: Positive = 10_000
+    example_budget_bytes: Positive = 256 * MEBIBYTE
     retrain_every_seconds: Positive = 3600
     # Where Redis keeps its log, if that is on this machine. `serve` sets it.
     redis_dir: str | None = None

@@ -58,6 +58,10 @@ def test_a_clock_that_ran_an_hour_ahead_can_be_corrected():
     assert not any(each.late for each in places([(NOW + 3600, None), (NOW - 1, None)]))
 
 
+def test_a_backfill_goes_on_after_one_frame_dated_hours_ahead():
+    assert not any(each.late for each in places([(1e9, None), (NOW + 7200, None), (1e9 + 9, None)]))
+
+
 def test_a_clock_that_stays_years_ahead_is_replaced_by_the_servers():
     second = places([(4e9, None), (4e9 + 10, None)])[1]
     assert (second.timestamp, second.late) == (NOW, False)

@@ -1,6 +1,6 @@
 """Bearings' settings, and how a frame's own fields combine with them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -108,12 +108,11 @@ async def change(
             await _check_room(plant)
         elif old.stale_after_seconds != new.stale_after_seconds:
             writes.append(_order(plant, bearing_id, "refresh"))
-        # Joining comes first and leaving last, so that a crash never hides a neighbour.
-        if new.machine:
-            await plant.link.call("SADD", keys.machine(new.machine), bearing_id)
+        # Joining comes first and leaving last, so that a crash never hides a member.
+        await plant.link.run([("SADD", group, bearing_id) for group in _groups(new)])
         if await plant.link.commit(writes, [(read, stored)]):
-            if old and old.machine and old.machine != new.machine:
-                await plant.link.call("SREM", keys.machine(old.machine), bearing_id)
+            left = _groups(old) - _groups(new) if old else ()
+            await plant.link.run([("SREM", group, bearing_id) for group in left])
             return new
 
 
@@ -134,14 +133,25 @@ async def get_all(plant: Plant) -> list[Bearing]:
     return [decode(stored[bearing_id]) for bearing_id in sorted(stored)]
 
 
+async def using(plant: Plant, models: Sequence[str]) -> dict[str, list[str]]:
+    """The ids of the bearings that use each model, in order."""
+    namesakes = await plant.look_up(models, lambda partition: partition.bearings)
+    others = await plant.link.run([("SMEMBERS", keys.model_users(model)) for model in models])
+    users = {}
+    for model, members in zip(models, others, strict=True):
+        (namesake,) = namesakes[model]
+        own = [model] if namesake and decode_cached(namesake).model == model else []
+        users[model] = sorted([*own, *(member.decode() for member in members)])
+    return users
+
+
 async def delete(plant: Plant, bearing_id: str) -> bytes:
     """Forget the settings now. The workers drop the rest at the entry whose id is returned."""
     bearing, partition = await get(plant, bearing_id), plant.partition(bearing_id)
     hashes = (partition.bearings, partition.health, partition.summaries)
     removals: list[Command] = [("HDEL", key, bearing_id) for key in hashes]
     entry_id = await _place_order(plant, bearing_id, "delete", removals)
-    if bearing.machine:
-        await plant.link.call("SREM", keys.machine(bearing.machine), bearing_id)
+    await plant.link.run([("SREM", group, bearing_id) for group in _groups(bearing)])
     return entry_id
 
 
@@ -155,6 +165,12 @@ async def _place_order(plant: Plant, bearing_id: str, order: Order, writes: list
         *transaction([*writes, _order(plant, bearing_id, order)])
     )
     return entry_id
+
+
+def _groups(bearing: Bearing) -> set[str]:
+    """The sets in which others find this bearing."""
+    groups = {keys.machine(bearing.machine)} if bearing.machine else set()
+    return groups if bearing.model == bearing.id else {*groups, keys.model_users(bearing.model)}
 
 
 def _order(plant: Plant, bearing_id: str, order: Order) -> Command:

@@ -37,6 +37,11 @@ def machine(name: str) -> str:
     return f"bw:{{plant}}:machine:{name}"
 
 
+def model_users(name: str) -> str:
+    """Set of the bearings that use the model, apart from the one whose id is its name."""
+    return f"bw:{{plant}}:users:{name}"
+
+
 def weights(model: str) -> str:
     """Hash: version -> the saved SiteModel."""
     return f"bw:{{models}}:weights:{model}"
