@@ -3,7 +3,7 @@ PYTHON ?= python3
 # mypy and import-linter need the source folders where they are installed: inside one package.
 TREE := build/tree
 
-.PHONY: demo test lint
+.PHONY: demo test lint speed
 
 demo: .venv/installed
 	@scripts/system-packages redis
@@ -20,6 +20,16 @@ lint: .venv/installed
 	@ln -sf $(addprefix ../../../,$(wildcard src/bearingwatch/*.*) models workers service) $(TREE)/bearingwatch/
 	MYPYPATH=$(TREE) $(BIN)/mypy -p bearingwatch
 	PYTHONPATH=$(TREE) $(BIN)/lint-imports
+
+# The peers pin libraries of their own, so they get an environment of their own.
+speed: build/peers/installed
+	@scripts/system-packages redis
+	build/peers/bin/python -m benchmarks.speed
+
+build/peers/installed: pyproject.toml
+	$(PYTHON) -m venv build/peers
+	build/peers/bin/pip install --quiet --editable '.[peers]'
+	@touch $@
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,0 +1,1 @@
+"""The real service beside general model servers, and each feature through its interface."""
