@@ -52,13 +52,13 @@ def baseline_seconds(life):
 
 
 def rms_rules(life):
-    """Both rules on the RMS of all channels together, each needing three captures in a row."""
-    rms = np.sqrt(life.counts().astype(np.float32).var(axis=2).mean(axis=1))
+    """Both rules on the RMS of any channel, each needing three captures in a row."""
+    rms = life.counts().astype(np.float32).std(axis=2)
     learnt = round(baseline_seconds(life) / float(life.row["interval_s"]))
-    mean, sigma = rms[:learnt].mean(), rms[:learnt].std()
+    mean, sigma = rms[:learnt].mean(axis=0), rms[:learnt].std(axis=0)
     outcomes = []
     for limit in (mean + 3 * sigma, 2 * mean):
-        over = (rms > limit) & (np.arange(len(rms)) >= learnt)
+        over = (rms > limit).any(axis=1) & (np.arange(len(rms)) >= learnt)
         lasting = sliding_window_view(np.pad(over, (IN_A_ROW - 1, 0)), IN_A_ROW).all(axis=1)
         outcomes.append(Outcome(lasting))
     return outcomes

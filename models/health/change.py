@@ -157,7 +157,9 @@ class Persistence(Struct, array_like=True):
         if len(recent) < IN_A_ROW:
             return Change()
         lasting = list(map(min, *recent))
-        if self.knocks < KNOCKS_IN_A_ROW:
+        # A failure can begin as a few blows, which count once the steady level has followed them.
+        followed = max(now[STEADY_RMS :: len(FEATURES)]) >= WARNING
+        if self.knocks < KNOCKS_IN_A_ROW and not followed:
             lasting[plain] = [0.0] * len(lasting[plain])
         severity = max(lasting)
         channel, feature = divmod(lasting.index(severity), len(FEATURES))

@@ -42,6 +42,12 @@ def test_hours_of_harmless_spikes_raise_nothing():
     assert bench.alarms == []
 
 
+def test_blows_count_once_the_steady_level_follows_them():
+    bench = Bench().learnt()
+    assert [bench.send(knocked(bench)) for _ in range(2)] == ["ok", "ok"]
+    assert bench.run(1, gain=2.5) == ["warning"]
+
+
 def test_a_blow_in_every_capture_is_a_change():
     bench = Bench().learnt()
     assert [bench.send(knocked(bench)) for _ in range(12)][-1] == "warning"
