@@ -27,7 +27,8 @@ def train_autoencoder(
     _, hidden_bias, visible_bias = (parameter.requires_grad_() for parameter in parameters)
     error = functional.mse_loss if gaussian else functional.binary_cross_entropy_with_logits
     for _ in range(spec.pretrain_epochs):
-        for clean in rows[torch.randperm(len(rows), generator=random)].split(spec.batch_size):
+        shuffled = rows[torch.randperm(len(rows), generator=random)]
+        for clean in torch.split(shuffled, spec.batch_size):
             masked = clean * (torch.rand(clean.shape, generator=random) >= spec.corruption)
             code = torch.addmm(hidden_bias, masked, weight).sigmoid()
             loss = error(torch.addmm(visible_bias, code, weight.T), clean, reduction="sum")

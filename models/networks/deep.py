@@ -82,7 +82,7 @@ def fine_tune(
     parameters = [parameter for layer in tuned for parameter in layer]
     descend = _adamw(parameters, spec.weight_decay)
     draws = torch.multinomial(weights, steps * spec.batch_size, replacement=True, generator=random)
-    for step, chosen in enumerate(draws.split(spec.batch_size)):
+    for step, chosen in enumerate(torch.split(draws, spec.batch_size)):
         batch = rows[chosen]
         if spec.input_noise:
             batch.add_(torch.randn(batch.shape, generator=random), alpha=spec.input_noise)

@@ -66,7 +66,7 @@ class Network:
 
     def layers(self, features: Floats) -> list[Floats]:
         """The scaled input, then the activations of each hidden layer."""
-        activations = [(features - self.offset) / self.scale]
+        activations: list[Floats] = [(features - self.offset) / self.scale]
         for layer in self.encoder:
             activations.append(sigmoid(layer(activations[-1])))
         return activations

@@ -26,7 +26,8 @@ def train_rbm(
     parameters = weight, hidden_bias, visible_bias
     velocities = [torch.zeros_like(parameter) for parameter in parameters]
     for _ in range(spec.pretrain_epochs):
-        for visible in rows[torch.randperm(len(rows), generator=random)].split(spec.batch_size):
+        shuffled = rows[torch.randperm(len(rows), generator=random)]
+        for visible in torch.split(shuffled, spec.batch_size):
             hidden = torch.addmm(hidden_bias, visible, weight).sigmoid_()
             states = torch.rand(hidden.shape, generator=random).lt_(hidden)
             rebuilt = torch.addmm(visible_bias, states, weight.T)

@@ -11,9 +11,9 @@ from bearingwatch.models.site.signature import BANDS, floor_and_energy, signatur
 NOISY_SHARE = 0.4
 SNR_RANGE_DB = (-8.0, 12.0)
 # Drift is drawn up to this multiple of its usual size, so the classes' borders fall between them.
-MAX_DRIFT = 2.4
+MAX_DRIFT = 3.0
 # The deviation of a band's log energy as load moves harmonics on and off resonances.
-TONE_DRIFT = 1.0
+TONE_DRIFT = 0.8
 # Drawing noise costs more than analysing it, so every copy reads from one pool.
 _NOISE_POOL = 1 << 19
 _CHUNK_WINDOWS = 64

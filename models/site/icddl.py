@@ -33,7 +33,7 @@ DECAY = 0.9
 MIN_WEIGHT = 0.05
 # A mode's past counts as at most this many windows, so that it can follow a machine that ages.
 MAX_INERTIA = 200
-# The variance of chance alone counts as this many windows in a mode's variance, which a handful cannot estimate.
+# Chance alone counts as this many windows in a mode's variance, which a handful cannot estimate.
 PRIOR_WINDOWS = 3
 # A group is coherent with this many windows, or this share of its class's windows in the batch.
 COHERENT_WINDOWS = 3

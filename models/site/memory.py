@@ -77,7 +77,8 @@ class Memory:
         return type(self)(self.sample_rate, self.window, self.channels, tuple(modes))
 
     def to_bytes(self) -> bytes:
-        header, tensors = _Header(self.sample_rate, self.window, self.channels, []), {}
+        header = _Header(self.sample_rate, self.window, self.channels, [])
+        tensors: container.Tensors = {}
         for index, mode in enumerate(self.modes):
             batches = mode.kept.batches.tolist()
             header.modes.append(_ModeHeader(mode.label, mode.weight, mode.count, batches))

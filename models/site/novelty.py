@@ -16,12 +16,15 @@ from bearingwatch.models.site.signature import BANDS, chance_variance, floor_and
 
 # How far a change of load may move the floor though no example shows it, as deviations of log
 # power: each band alone, all bands together, and neighbours together. Measured across loads.
-BAND_DRIFT = 0.25
+BAND_DRIFT = 0.17
 GAIN_DRIFT = 0.3
-SMOOTH_DRIFT = 0.7
+SMOOTH_DRIFT = 0.6
 SMOOTH_DRIFT_BANDS = 3.0
-# In those deviations, the gap between other loads of one defect and other defects.
-REACH = 1.12
+# In those deviations: it leaves out under 2% of the windows of a taught defect at another load.
+REACH = 1.03
+# A class's own scatter widens it in those directions by only this share, because two similar
+# defects tend to differ in just the way that each one fluctuates.
+SCATTER_SHARE = 0.3
 # A factor of 2.5 in amplitude is a whole zone of ISO 20816: no longer the same condition.
 LEVEL_MARGIN = 2 * np.log(2.5)
 # A harmonic that load moves onto a resonance can gain 17 dB; 20 dB is a tone that was not there.
@@ -45,15 +48,16 @@ class Extent:
         """From each window's spectral shape to the nearest mode of the class given for it."""
         floor, _ = floor_and_energy(signature)
         offsets = floor[:, None] @ self.whitening[classes] - self.centres[classes]
-        distances: Floats = np.sqrt(np.vecdot(offsets, offsets).min(axis=1))
+        # Absolute values, not squares: load moves a few bands far, and another defect moves most.
+        distances: Floats = np.einsum("wmb->wm", np.abs(offsets)).min(axis=1)
         return distances
 
     def contains(self, signature: Floats, classes: Ints) -> NDArray[np.bool_]:
         floor, energy = floor_and_energy(signature)
         level = floor.sum(axis=1) / floor.shape[1]
         lowest, highest = self.levels[classes].T
-        inside: NDArray[np.bool_] = (energy <= self.ceilings[classes]).all(axis=1)
-        inside &= (lowest <= level) & (level <= highest)
+        inside: NDArray[np.bool_] = (lowest <= level) & (level <= highest)
+        inside &= (energy <= self.ceilings[classes]).all(axis=1)
         inside &= self.distances(signature, classes) <= 1
         return inside
 
@@ -92,11 +96,13 @@ def _whitening(residuals: Floats, window: int) -> Floats:
     """For the scatter that the examples show plus the drift that they cannot."""
     count, size = residuals.shape
     drift = drift_covariance(size // BANDS)
-    whitening = np.linalg.inv(np.linalg.cholesky(drift + residuals.T @ residuals / count)).T
+    variances, axes = np.linalg.eigh(drift + SCATTER_SHARE * residuals.T @ residuals / count)
+    # The symmetric root keeps each output near its own band.
+    whitening = axes / np.sqrt(variances) @ axes.T
     # Each example's distance had it been left out: a class known from few examples reaches further.
     inside = np.square(residuals @ whitening).sum(axis=1)
-    left_out = inside / (1 - inside / count)
+    left_out = inside / (1 - SCATTER_SHARE * inside / count)
     # A few examples understate their scatter, but it cannot be less than that of steady noise.
     by_chance = chance_variance(window) * np.square(whitening).sum() * (1 + 1 / count)
-    scaled: Floats = whitening / (REACH * np.sqrt(size + max(left_out.mean(), by_chance)))
+    scaled: Floats = whitening / (REACH * np.sqrt(size * (size + max(left_out.mean(), by_chance))))
     return scaled

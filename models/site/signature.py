@@ -24,7 +24,7 @@ DYNAMIC_RANGE = 1e-8
 # The power, in g squared, given to a line of a silent channel: far below any sensor's noise.
 SILENCE = 1e-20
 # This many samples and their spectra stay in the processor's cache between the steps.
-_CHUNK_SAMPLES = 1 << 16
+_CHUNK_SAMPLES = 1 << 17
 
 
 def signatures(windows: Windows, window: int) -> Floats:
