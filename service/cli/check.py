@@ -1,25 +1,44 @@
-"""A worker's health check, for a container or a service manager."""
+"""The health check of one part, for a container or a service manager."""
 
 import asyncio
 from typing import Annotated, Literal
 
 import typer
 
-from bearingwatch.service.cli.options import RedisUrl
+from bearingwatch.service.cli.options import Port
+from bearingwatch.service.cli.parts import TlsCert
 
 
 def check(
-    stage: Annotated[Literal["acquire", "infer", "learn", "mqtt"], typer.Argument()],
-    redis_url: RedisUrl,
+    part: Annotated[Literal["api", "acquire", "infer", "learn", "mqtt"], typer.Argument()],
+    redis_url: Annotated[
+        str, typer.Option(envvar="BEARINGWATCH_REDIS_URL", help="Needed for a worker.")
+    ] = "",
+    port: Port = 8000,
+    tls_cert: TlsCert = None,
 ) -> None:
-    """Succeed if such a worker on this host has lately shown Redis that it lives."""
+    """Succeed if this host's API answers, or if its worker has lately shown Redis that it lives."""
+    if part == "api":
+        alive = _api_is_alive(f"{'https' if tls_cert else 'http'}://127.0.0.1:{port}")
+    else:
+        alive = asyncio.run(_worker_is_alive(part, redis_url))
+    if not alive:
+        raise SystemExit(f"bearingwatch: {part} is not alive on this host")
+
+
+def _api_is_alive(url: str) -> bool:
+    import httpx
+
+    try:  # No secret is sent, and the certificate will not name the loopback address.
+        return httpx.get(f"{url}/livez", verify=False, trust_env=False).is_success
+    except httpx.TransportError:
+        return False
+
+
+async def _worker_is_alive(stage: str, redis_url: str) -> bool:
     from bearingwatch.workers.store import bridges, leases
     from bearingwatch.workers.store.plant import open_plant
 
-    async def is_alive() -> bool:
-        async with open_plant(redis_url) as plant:
-            # A bridge that stands by is healthy too.
-            return await leases.runs_here(plant, bridges.RUNNING if stage == "mqtt" else stage)
-
-    if not asyncio.run(is_alive()):
-        raise SystemExit(f"bearingwatch: no {stage} worker is alive on this host")
+    async with open_plant(redis_url) as plant:
+        # A bridge that stands by is healthy too.
+        return await leases.runs_here(plant, bridges.RUNNING if stage == "mqtt" else stage)
