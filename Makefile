@@ -10,7 +10,7 @@ demo: .venv/installed
 	$(BIN)/bearingwatch demo
 
 test: lint
-	@scripts/system-packages redis mosquitto chromium promtool
+	@scripts/system-packages redis mosquitto chromium promtool docker-compose
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: .venv/installed

@@ -87,7 +87,9 @@ class Acquisition(Stage):
         # A door has done this already, against the settings under which it acknowledged the frame.
         if not (posted.cost and frame.sample_rate and frame.unit):
             frame = bearings.complete(frame, bearing)
-        if state.sequencer.is_resend(frame.fingerprint()):
+        seen = state.sequencer.is_resend(frame.fingerprint())
+        # Packet numbers recur, so one shows a resend only where the broker says that it may.
+        if seen and (frame.packet is None or frame.repeated):
             return Parcel(posted.bearing, posted.cost, "resend")
         arrived_at = streams.arrival_time(posted.id)
         cut = _cut(frame, arrived_at, state, bearing, models.get(bearing.model))

@@ -47,6 +47,9 @@ class Frame(msgspec.Struct, frozen=True):
     sample_rate: float | None = None
     unit: str | None = None
     scale: float | None = None
+    # For a frame with neither seq nor timestamp: the MQTT packet's number, and its DUP flag.
+    packet: int | None = None
+    repeated: bool = False
 
     @property
     def length(self) -> int:
@@ -54,9 +57,9 @@ class Frame(msgspec.Struct, frozen=True):
 
     def fingerprint(self) -> bytes | None:
         """What a resend has in common with its original. None if the sender marked neither."""
-        if self.seq is None and self.timestamp is None:
+        if self.seq is None and self.timestamp is None and self.packet is None:
             return None
-        marks = xxhash.xxh3_64_intdigest(f"{self.seq} {self.timestamp}".encode())
+        marks = xxhash.xxh3_64_intdigest(f"{self.seq} {self.timestamp} {self.packet}".encode())
         return xxhash.xxh3_64_digest(self.data, seed=marks)
 
     def fields(self) -> list[str | bytes | int | float]:
@@ -65,6 +68,8 @@ class Frame(msgspec.Struct, frozen=True):
         for name in _LAYOUT + _OPTIONS:
             if (value := getattr(self, name)) is not None:
                 flat += (name, value)
+        if self.packet is not None:
+            flat += ("packet", self.packet, "repeated", int(self.repeated))
         return flat
 
 

@@ -11,9 +11,29 @@ _NAME = re.compile(NAME_PATTERN)
 
 META = "bw:{plant}:meta"  # hash: format version, partition count
 TOKENS = "bw:{plant}:tokens"  # hash: digest -> Token
+RESTORING = "bw:{plant}:restoring"  # string, expiring: the restore that is under way
 REFUSALS = "bw:{plant}:refusals"  # hash: cause -> count
 LIVE_MODELS = "bw:{models}:live"  # hash: model -> LiveModel
 RETRAIN_OUTCOMES = "bw:{models}:outcomes"  # hash: final state of a job -> count
+MODELS = "bw:{models}:records"  # hash: model -> Model
+MODELS_WITH_JOBS = "bw:{models}:queue"  # sorted set: model -> when its next job was asked for
+MODELS_WITH_EXAMPLES = "bw:{models}:waiting"  # sorted set: model -> since when examples wait
+LAST_VERSIONS = "bw:{models}:deleted"  # sorted set, bounded: deleted model -> its last version
+ENDED_JOBS = "bw:{models}:ended"  # hash, bounded: job id -> Job
+ENDED_ORDER = "bw:{models}:ended-order"  # sorted set: job id -> when it ended
+BELL = "bw:{models}:bell"  # stream of one entry, which changes when a job is queued or ends
+ROOM = "bw:{models}:room"  # never stored: a write to it is refused when memory is full
+
+MODEL_PARTS = (
+    "batches",  # batch id -> Batch
+    "samples",  # batch id -> its Pieces
+    "weights",  # version -> the saved SiteModel
+    "memories",  # version -> the saved Memory
+    "versions",  # version -> ReportedVersion
+    "lessons",  # version -> the Batches that it has learnt
+    "maps",  # version -> its ModePoints
+)
+"""The hashes that hold one model."""
 
 
 def checked_name(name: str, field: str = "bearing") -> str:
@@ -32,6 +52,16 @@ def workers(stage: str) -> str:
     return f"bw:{{plant}}:workers:{stage}"
 
 
+def bridge(client_id: str) -> str:
+    """Hash: which bridge holds this MQTT session, and when it last had nothing to do."""
+    return f"bw:{{plant}}:bridge:{client_id}"
+
+
+def retained(client_id: str) -> str:
+    """Set of the bearings whose health this MQTT session has left with its broker."""
+    return f"bw:{{plant}}:retained:{client_id}"
+
+
 def machine(name: str) -> str:
     """Set of the machine's bearings."""
     return f"bw:{{plant}}:machine:{name}"
@@ -44,7 +74,22 @@ def model_users(name: str) -> str:
 
 def weights(model: str) -> str:
     """Hash: version -> the saved SiteModel."""
-    return f"bw:{{models}}:weights:{model}"
+    return model_part("weights", model)
+
+
+def model_part(part: str, model: str) -> str:
+    """One of `MODEL_PARTS`."""
+    return f"bw:{{models}}:{part}:{model}"
+
+
+def turn(model: str) -> str:
+    """Expiring string: the change that goes next, while several contend."""
+    return f"bw:{{models}}:turn:{model}"
+
+
+def candidates(model: str) -> str:
+    """Expiring hash, bounded: the candidates lately listed, and the windows of each."""
+    return f"bw:{{models}}:candidates:{model}"
 
 
 def partition_number(bearing: str, partitions: int) -> int:

@@ -75,7 +75,11 @@ class Posted:
         if "data" not in self.fields:
             raise InputError("data", "is missing")
         text = {k: v.decode(errors="replace") for k, v in self.fields.items() if k != "data"}
-        return frames.from_binary(self.fields["data"], text)
+        packet, repeated = text.pop("packet", ""), text.pop("repeated", "") == "1"
+        frame = frames.from_binary(self.fields["data"], text)
+        if packet.isdecimal() and len(packet) < 10:
+            return msgspec.structs.replace(frame, packet=int(packet), repeated=repeated)
+        return frame
 
 
 class DeadLetter(msgspec.Struct):
