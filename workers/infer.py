@@ -12,7 +12,15 @@ from bearingwatch.models.health.records import Capture, Sighting
 from bearingwatch.models.site.model import UNKNOWN
 from bearingwatch.workers.classify import ModelCache, Signal, classify
 from bearingwatch.workers.stage import Batches, Stage, Writes
-from bearingwatch.workers.store import bearings, events, sightings, streams, totals, tracks
+from bearingwatch.workers.store import (
+    bearings,
+    events,
+    readiness,
+    sightings,
+    streams,
+    totals,
+    tracks,
+)
 from bearingwatch.workers.store.errors import Unavailable
 from bearingwatch.workers.store.events import Event, Verdict
 from bearingwatch.workers.store.keys import Partition
@@ -46,6 +54,7 @@ class Inference(Stage):
     def __init__(self, plant: Plant) -> None:
         super().__init__(plant)
         self._models = ModelCache(plant)
+        self._waveform_budget = plant.settings.waveform_budget_bytes
 
     def source(self, partition: Partition) -> str:
         return partition.windows
@@ -64,7 +73,7 @@ class Inference(Stage):
         await self._load((lease, parcel.bearing) for lease, parcel in parcels)
         cuts = (parcel.content for _, parcel in parcels if isinstance(parcel.content, Cut))
         await self._models.fetch(cut.model for cut in cuts if cut.model)
-        round_ = _Round(self.plant, await self._stale_limits(items))
+        round_ = _Round(self.plant, await self._stale_limits(items), self._waveform_budget)
         # In a thread, so that the heartbeat goes on and a monitor can ask about its neighbours.
         await asyncio.to_thread(round_.run, items, data, self._models)
         return {lease: round_.finish(lease, run[-1][0]) for lease, run in batches.items()}
@@ -80,6 +89,7 @@ class Inference(Stage):
     async def tend(self, leases: Sequence[Lease]) -> Writes:
         """Raise an alarm for each bearing that has gone silent, and let go of idle ones."""
         now, partitions = time.time(), [lease.partition for lease in leases]
+        self._waveform_budget = await readiness.waveform_budget(self.plant)
         await streams.clear_idle_backlogs(self.plant, partitions)
         writes: Writes = {}
         for lease, silent in zip(
@@ -111,8 +121,14 @@ class Inference(Stage):
 class _Round:
     """Takes one round's items through their bearings' tracks."""
 
-    def __init__(self, plant: Plant, stale_limits: Mapping[str, float | None]) -> None:
-        self._plant, self._stale_limits = plant, stale_limits
+    def __init__(
+        self, plant: Plant, stale_limits: Mapping[str, float | None], waveform_budget: int
+    ) -> None:
+        self._plant, self._stale_limits, self._waveform_budget = (
+            plant,
+            stale_limits,
+            waveform_budget,
+        )
         self._loop = asyncio.get_running_loop()
         self._writes: defaultdict[Lease, list[Command]] = defaultdict(list)
         self._costs: defaultdict[Lease, Counter[str]] = defaultdict(Counter)
@@ -219,7 +235,7 @@ class _Round:
             f"{report.assessment} {report.fault}",
             novel=novel,
             alarms=raised,
-            budget_bytes=self._plant.settings.waveform_budget_bytes,
+            budget_bytes=self._waveform_budget,
         )
         if kept:
             track.record_waveform(kept)

@@ -5,6 +5,8 @@ landed, and reshapes each reply at a cost that shows at thousands of frames a se
 """
 
 import asyncio
+import math
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
@@ -72,6 +74,8 @@ class Link:
         self._idle: defaultdict[Node, list[AbstractConnection]] = defaultdict(list)
         self._slots: list[tuple[int, int, Node]] | None = None
         self._guides: list[Node] = [None]  # Those that can say which node serves which slots.
+        self.last_full = -math.inf
+        """When Redis last refused a write for want of room, by `time.monotonic`."""
 
     async def call(self, *command: str | bytes | int | float) -> Any:
         return (await self.run([command]))[0]
@@ -141,6 +145,8 @@ class Link:
             await connection.disconnect(nowait=True)
             # The server may have restarted, or slots moved: trust nothing that was learnt before.
             await self.close()
+            if isinstance(error, OutOfMemoryError):
+                self.last_full = time.monotonic()
             raise Unavailable(_explain(error)) from error
         if len(self._idle[node]) < MAX_IDLE_CONNECTIONS:
             self._idle[node].append(connection)

@@ -1,5 +1,6 @@
 """Whether a frame sent now would be kept and judged, and if not, why."""
 
+import time
 from pathlib import Path
 
 import msgspec
@@ -16,8 +17,12 @@ STAGES = ("acquire", "infer", "learn", "mqtt")
 _NEEDED = ("acquire", "infer")
 # Several times a hand-over between workers. One that hangs, and still beats, shows only by this.
 STUCK_SECONDS = 30.0
-# A frame passes through Redis's buffers before it is stored, so the last of the memory takes none.
-FULL_SHARE = 0.98
+# A frame passes through Redis's buffers, so it is refused while memory still seems to have room.
+# A refusal therefore stands for this long, which is longer than `Retry-After`.
+REFUSAL_SECONDS = 2.0
+# Between these shares of Redis's memory, waveforms give way so that monitoring can go on.
+SHEDDING_SHARES = (0.7, 0.9)
+MIN_WAVEFORM_SHARE = 1 / 16
 _MEMORY_FULL = "Redis's memory is full"
 _OLDEST_ID = """#!lua flags=no-writes
 local oldest = redis.call('XRANGE', KEYS[1], '-', '+', 'COUNT', 1)[1]
@@ -35,6 +40,8 @@ async def check(plant: Plant) -> Readiness:
     workers = await leases.count_alive(plant, STAGES)
     reasons = [f"no {stage} worker is running" for stage in _NEEDED if not workers[stage]]
     reasons += await _troubles(plant)
+    if time.monotonic() - plant.link.last_full < REFUSAL_SECONDS and not _shortages(reasons):
+        reasons.append("a write was just refused: Redis's memory or disk is full")
     _, sizes = await streams.backlog(plant)
     if full := sum(size >= plant.settings.partition_backlog_bytes for size in sizes):
         reasons.append(f"the backlog is full in {full} of {len(sizes)} partitions")
@@ -52,8 +59,28 @@ def without_redis(error: Unavailable) -> Readiness:
 
 async def require_room(plant: Plant) -> None:
     """Call before a transaction that stores much: Redis runs those even when it is full."""
-    if shortages := [each for each in await _troubles(plant) if each in (disk.FULL, _MEMORY_FULL)]:
+    if shortages := _shortages(await _troubles(plant)):
         raise Unavailable(shortages[0])
+
+
+async def waveform_budget(plant: Plant) -> int:
+    """The bytes that each bearing may keep. Waveforms are most of what is stored."""
+    limited = [info for info in await _infos(plant) if int(info["maxmemory"]) > disk.SHUT_MAXMEMORY]
+    start, end = SHEDDING_SHARES
+    budget = plant.settings.waveform_budget_bytes
+    if all(_used(info) <= start * int(info["maxmemory"]) for info in limited):
+        return budget
+    passing = sum((await streams.backlog(plant))[1])  # It drains, so it costs no waveform.
+    share = max((_used(info) - passing) / int(info["maxmemory"]) for info in limited)
+    return round(budget * min(1, max(MIN_WAVEFORM_SHARE, (end - share) / (end - start))))
+
+
+def _shortages(reasons: list[str]) -> list[str]:
+    return [each for each in reasons if each in (disk.FULL, _MEMORY_FULL)]
+
+
+def _used(info: dict[str, str]) -> int:
+    return int(info["used_memory"]) - int(info["mem_not_counted_for_evict"])
 
 
 async def _longest_wait(plant: Plant) -> float:
@@ -62,20 +89,24 @@ async def _longest_wait(plant: Plant) -> float:
     return max((int(now) - streams.arrival_time(id_) for id_ in oldest if id_), default=0.0)
 
 
-async def _troubles(plant: Plant) -> list[str]:
-    found: list[str] = []
+async def _infos(plant: Plant) -> list[dict[str, str]]:
+    infos = []
     for node in await plant.link.nodes():
         (text,) = await plant.link.run_on(node, [("INFO", "memory", "persistence")])
-        found += _troubles_in(dict(line.partition(":")[::2] for line in text.decode().splitlines()))
-    return list(dict.fromkeys(found))
+        infos.append(dict(line.partition(":")[::2] for line in text.decode().splitlines()))
+    return infos
+
+
+async def _troubles(plant: Plant) -> list[str]:
+    return list(dict.fromkeys(each for info in await _infos(plant) for each in _troubles_in(info)))
 
 
 def _troubles_in(info: dict[str, str]) -> list[str]:
     found = []
-    limit, used = int(info["maxmemory"]), int(info["used_memory"])
+    limit = int(info["maxmemory"])
     if limit == disk.SHUT_MAXMEMORY:
         found.append(disk.FULL)
-    elif limit and used - int(info["mem_not_counted_for_evict"]) >= FULL_SHARE * limit:
+    elif limit and _used(info) >= limit:
         found.append(_MEMORY_FULL)
     if limit and info["maxmemory_policy"].startswith("allkeys"):
         found.append("Redis may evict data: set its maxmemory-policy to noeviction")
