@@ -63,6 +63,7 @@ class Job(msgspec.Struct, frozen=True):
     version: int | None = None
     report: dict[str, Any] | None = None
     reason: str | None = None
+    rejected: list[dict[str, Any]] = []
 
 
 class Client:
@@ -85,7 +86,7 @@ class Client:
         self._shown_url = address.copy_with(userinfo=b"")
         self._http = httpx.Client(
             base_url=self._shown_url,
-            headers={"Authorization": f"Bearer {token}".encode()},
+            headers={b"Authorization": f"Bearer {token}".encode()},
             timeout=TIMEOUT_SECONDS,
             # A proxy named in the environment must not see a local service's token.
             trust_env=address.host not in ("127.0.0.1", "localhost", "::1"),
@@ -166,12 +167,14 @@ class Client:
         sample_rate: float,
         unit: str,
         scale: float | None = None,
+        source: str | None = None,
     ) -> dict[str, Any]:
-        """Give a model one labelled frame. It takes effect at the next `retrain`."""
+        """Give a model one labelled frame, for its next `retrain`. Sent twice, it counts once."""
         data, layout = _interleaved(samples)
         options = {"label": label, "sample_rate": sample_rate, "unit": unit, "scale": scale}
         path = f"/models/{_segment(model)}/examples"
-        return dict(self.request("POST", path, params=layout | options, content=data))
+        params = layout | options | {"source": source}
+        return dict(self.request("POST", path, params=params, content=data, repeatable=True))
 
     def retrain(
         self,

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from bearingwatch.models.errors import InputError
 from bearingwatch.models.recordings.manifest import Entry
 from bearingwatch.models.recordings.reader import Piece, known_rate, known_unit, open_recording
@@ -16,6 +18,8 @@ from bearingwatch.workers.store.frames import SAMPLE_RATES_HZ
 
 # Three channels of this many samples fit one frame, so a usual recording is one example.
 EXAMPLE_SAMPLES = 2**20
+# Enough of a file's name to find it again.
+MAX_SOURCE_LENGTH = 100
 
 
 @dataclass(frozen=True)
@@ -41,7 +45,8 @@ def check(entry: Entry, scale: float | None) -> Lesson:
             raise InputError("sample_rate", f"is {rate:g}, but must be from {low:g} to {high:.0f}")
         count = 0
         for frame in _examples(stream.pieces()):
-            example = Example(entry.label, frame.samples * g_per_unit(unit, scale), rate)
+            in_g = np.asarray(frame.samples * g_per_unit(unit, scale), np.float32)
+            example = Example(entry.label, in_g, rate)
             if (example.samples == example.samples[:, :1]).all(axis=1).any():
                 raise InputError("file", "has a flat channel, from which nothing can be learnt")
             count += frame.samples.shape[1]
@@ -63,9 +68,9 @@ def mismatches(lessons: Sequence[Lesson]) -> dict[int, InputError]:
     }
 
 
-def send(client: Client, model: str, lesson: Lesson) -> list[str]:
-    """Send a checked row, and return the bearings that use the model."""
-    users = []
+def send(client: Client, model: str, lesson: Lesson) -> str | None:
+    """Send a checked row. Returns the service's remark if no bearing uses the model."""
+    note = None
     with open_recording(lesson.entry.path, lesson.entry.request) as stream:
         for frame in _examples(stream.pieces()):
             receipt = client.teach(
@@ -75,9 +80,12 @@ def send(client: Client, model: str, lesson: Lesson) -> list[str]:
                 sample_rate=lesson.sample_rate,
                 unit=lesson.unit,
                 scale=lesson.scale,
+                source=lesson.entry.path.name.encode(errors="replace").decode()[
+                    -MAX_SOURCE_LENGTH:
+                ],
             )
-            users = receipt["bearings"]
-    return users
+            note = receipt["note"]
+    return note
 
 
 def _examples(pieces: Iterator[Piece]) -> Iterator[Piece]:

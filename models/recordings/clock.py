@@ -33,7 +33,7 @@ def rough_period(times: Floats) -> float:
     if len(times) < 2:
         return 0.0
     steps = np.diff(times)
-    rows_per_tick = len(steps) / max(np.count_nonzero(steps), 1)
+    rows_per_tick = len(steps) / max(int(np.count_nonzero(steps)), 1)
     lag = max(1, min(round(max(256, 16 * rows_per_tick)), len(times) // 4))
     period = float(np.median(times[lag:] - times[:-lag])) / lag
     return period or float(times[-1] - times[0]) / len(steps)
@@ -56,11 +56,14 @@ def measure_rate(times: Floats, gaps: Ints) -> float | None:
     """Rows in one unit of time, from the longest unbroken run. None if the times cannot tell."""
     run = max(np.split(times, gaps), key=len)
     steps = np.diff(run)
-    # Where rows share a stamp, the moments at which it changes are known best.
-    rows = np.arange(len(run)) if steps.all() else np.flatnonzero(steps) + 1
+    rows: Floats = np.arange(len(run), dtype=float)
+    if not steps.all():
+        # Where rows share a stamp, it stands for the middle one. The first and last are cut short.
+        changes = np.flatnonzero(steps)
+        rows = (changes[:-1] + 1 + changes[1:]) / 2
     if len(rows) < 2:
         return None
-    elapsed, centred = run[rows] - run[0], rows - rows.mean()
+    elapsed, centred = run[rows.astype(int)] - run[0], rows - rows.mean()
     period = float(centred @ elapsed / (centred @ centred))
     if period <= 0:
         return None

@@ -75,6 +75,10 @@ class Columns:
             raise self._ask(f"choose up to {most} channels of one bearing among")
         return chosen
 
+    def others(self, chosen: Sequence[Column]) -> list[str]:
+        """The names of the channels that were not chosen."""
+        return [column.name for column in self._channels if column not in chosen]
+
     def clock(self, channel: Column) -> Clock | None:
         """The best account of when the rows of `channel` were sampled."""
         if self._time_of_day:
@@ -145,6 +149,10 @@ def _role(column: Column) -> Role:
     by_name = role_of_name(split_unit(column.name)[0])
     if by_name in _NEVER_ROLES:
         return by_name
+    # In "acc_1800rpm" and "motor_s" the suffix is a label: neither speed nor time swings about.
+    if _swings(column.head):
+        by_unit = None if by_unit in (Role.SPEED, Role.TIME) else by_unit
+        by_name = None if by_name is Role.SPEED else by_name
     if by_unit not in (None, Role.SIGNAL):
         return by_unit
     if by_name:
@@ -158,6 +166,12 @@ def _role(column: Column) -> Role:
 def _varies(head: Vector) -> bool:
     values = head[np.isfinite(head)]
     return bool(len(values) and values.min() < values.max())
+
+
+def _swings(head: Vector) -> bool:
+    """Whether values are often on each side of zero, and do not merely pass it."""
+    sides = min(np.count_nonzero(head > 0), np.count_nonzero(head < 0))
+    return bool(sides > len(head) / 4 and not _is_trend(head))
 
 
 def _is_trend(head: Vector) -> bool:
@@ -196,6 +210,8 @@ def _split_time_of_day(columns: Sequence[Column]) -> Clock | None:
     in_range = (parts >= 0).all() and (parts.T <= (23, 59, 60, 1e6)).all()
     if not (in_range and (parts[:3] % 1 == 0).all() and _is_trend(parts[3])):
         return None
-    # A fraction that never passes 999 is in milliseconds.
-    fraction = 1e-6 if parts[3].max() > 1000 else 1e-3
-    return Clock(tuple(columns[:4]), (3600.0, 60.0, 1.0, fraction), 1.0, wraps=True)
+    fraction = SECONDS_PER_UNIT.get(unit_of(columns[3]) or "")
+    # A fourth column that counts up by one is a row number after three settings.
+    if fraction is None and (parts[3].max() < 1000 or np.median(np.diff(parts[3])) < 2):
+        return None
+    return Clock(tuple(columns[:4]), (3600.0, 60.0, 1.0, fraction or 1e-6), 1.0, wraps=True)

@@ -8,12 +8,14 @@ from dataclasses import dataclass
 from enum import Enum
 
 from bearingwatch.models.errors import InputError
+from bearingwatch.models.recordings.limits import MAX_CELL_CHARACTERS
 from bearingwatch.models.units import recognise_unit
 
 SPACES = " "
 # A comma comes late, because it may be the decimal mark instead.
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
-COMMENT_MARKS = ("#", "%", "//")
+# "#N/A", "#DIV/0!" and "###" are what a spreadsheet leaves of a value.
+_COMMENT = re.compile(r'[ \t"]*(%|//|#(?![A-Z/0]+[!?]|N/A|#+[,;\t]))')
 
 _NUMBER = re.compile(r"[-+\u2212]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", re.ASCII)
 # Numbers as a spreadsheet may show them. They count as numbers, so that their column is not
@@ -41,6 +43,8 @@ VALUE_KINDS = (Kind.NUMBER, Kind.DATE, Kind.TIME)
 
 
 def kind_of(cell: str) -> Kind:
+    if len(cell) > MAX_CELL_CHARACTERS:
+        return Kind.WORD
     if _NUMBER.fullmatch(cell):
         return Kind.NUMBER
     if not cell or _MISSING.fullmatch(cell):
@@ -57,7 +61,7 @@ def split(line: str, separator: str) -> list[str]:
     """The cells of a line, without quotes or padding."""
     if separator == SPACES:
         # A unit in brackets belongs to the heading before it.
-        cells = re.findall(r'"[^"]*"|\S+(?:\s[(\[][^)\]]*[)\]])?', line)
+        cells = re.findall(r'"[^"]*"|\S+(?:\s[(\[][^)\]]{0,40}[)\]])?', line)
         return [cell.strip('"') for cell in cells]
     if '"' not in line:
         return [cell.strip() for cell in line.split(separator)]
@@ -66,8 +70,7 @@ def split(line: str, separator: str) -> list[str]:
 
 
 def is_comment(line: str) -> bool:
-    text = line.lstrip(' \t"')
-    return text.startswith(COMMENT_MARKS) and not re.match(r"#[A-Z/0]+[!?]|#N/A", text)
+    return _COMMENT.match(line) is not None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from decimal import Decimal
 
 from bearingwatch.models.recordings.clock import MAX_RATE_ERROR, PLAUSIBLE_RATES_HZ, roundest
+from bearingwatch.models.recordings.limits import MAX_CELL_CHARACTERS
 from bearingwatch.models.recordings.names import SECONDS_PER_UNIT, plain, words
 from bearingwatch.models.recordings.table import Facts
 from bearingwatch.models.units import recognise_unit
@@ -23,7 +24,9 @@ _SPEED = re.compile(
     r"(x \d+ )?((shaft|motor|running|rotation|rotational|rotating) )?"
     r"(rpm|(speed|drehzahl)( in)?( (?P<unit>rpm|hz|1 min))?)|shaft (?P<hz>hz)"
 )
-_UNIT = re.compile(r"((y|vertical|signal|acc|accel|acceleration|engineering) )?units?( string)?")
+_UNIT = re.compile(
+    r"((y|vertical|signal|acc|accel|acceleration|engineering) )?units?( string| label)?"
+)
 _START = re.compile(r"(wf )?start( time| date)?|time|date|datetime|time ?stamp|recorded( at)?")
 _QUANTITY = re.compile(r"(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?) ?([^\d\s.,']\S*|1/min)?")
 _GROUPED = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
@@ -58,7 +61,7 @@ def stated(pairs: Iterable[tuple[str, object]]) -> Facts:
 
 def pairs_in(cells: list[str]) -> Iterator[tuple[str, str]]:
     """The names and values in a title row: `name: value`, `name = value`, or neighbouring cells."""
-    filled = [cell for cell in cells if cell]
+    filled = [cell for cell in cells if 0 < len(cell) <= MAX_CELL_CHARACTERS]
     for place, cell in enumerate(filled):
         for part in re.split(r"[,;]\s+|\s{2,}(?=[^\W\d]+\s*[:=])", cell):
             pieces = re.split(r"\s*(?:=|:(?!\d\d(?!\d))|(?<=[^\d\s]):)\s*", part)

@@ -18,6 +18,7 @@ Opener: TypeAlias = Callable[[Path, int], AbstractContextManager[Table]]
 _FORMATS = (
     (rb"MATLAB 7\.3|\x89HDF", "MATLAB 7.3 or HDF5", "hdf5"),
     (rb"MATLAB 5\.0|.{124}(\x00\x01IM|\x01\x00MI)", "MATLAB", "matlab"),
+    (rb"[\x00-\x33]\x00{3}.{8}\x00{4}[\x02-\x40]\x00{3}[A-Za-z]", "MATLAB 4", "matlab"),
     (rb"(RIFF|RIFX|RF64)....WAVE", "WAV", "wav"),
     (rb"\x93NUMPY", "NumPy", "npy"),
     (rb"PK\x03\x04", "NumPy", "npz"),
@@ -73,9 +74,7 @@ def _identify(head: bytes) -> tuple[str, str]:
     for pattern, name, module in _FORMATS:
         if re.match(pattern, head, re.DOTALL):
             return name, module
-    raise InputError(
-        "file", "is not CSV or other text, MATLAB 5 to 7.3, HDF5, WAV, NPY, NPZ, TDMS or UFF58"
-    )
+    raise InputError("file", "is not CSV or other text, MATLAB, HDF5, WAV, NPY, NPZ, TDMS or UFF58")
 
 
 def _guarded(blocks: Iterator[Block], name: str) -> Iterator[Block]:

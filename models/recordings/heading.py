@@ -58,7 +58,7 @@ def read_heading(lines: Sequence[str], dialect: Dialect) -> Heading:
     # Oscilloscopes put a setting's name among the headings, and its value among the units.
     pairs += [pair for pair in zip(names, units, strict=False) if kind_of(pair[1]) is Kind.NUMBER]
     pairs += _side_notes(lines[count : count + _SIDE_NOTE_LINES], dialect)
-    units = units or next((row for row in rows if plain(row[0]) in _UNIT_ROW_NAMES), [])
+    units = units or _labelled_units(rows, len(dialect.kinds))
     if is_labview(lines) and any("frequency" in map(plain, row[1:]) for row in rows[:-1]):
         raise InputError("file", "is a spectrum, not a waveform")
     return Heading(
@@ -106,7 +106,8 @@ def _names_columns(row: list[str], dialect: Dialect) -> bool:
     needed = sum(kind in VALUE_KINDS for kind in dialect.kinds)
     if not filled or not any(kind_of(cell) is Kind.WORD for cell in filled):
         return False
-    is_title = any(re.search(r"=|:\s|:$", cell) for cell in filled[:1])
+    settings = sum(bool(re.search(r"=|:\s", cell)) for cell in filled)
+    is_title = 2 * settings > len(filled) or filled[0].endswith(":")
     is_rule = not any(re.search(r"\w", cell) for cell in filled)
     too_wide = dialect.separator == SPACES and len(row) > len(dialect.kinds)
     states_fact = len(filled) <= 3 and stated(pairs_in(filled)) != Facts()
@@ -119,6 +120,15 @@ def _is_units(row: list[str], sure: bool) -> bool:
     filled = [cell for cell in row if kind_of(cell) is Kind.WORD]
     units = sum(role_of_unit(cell) is not None or cell[0] in "([" for cell in filled)
     return units > 0 and units >= len(filled) * (1 if sure else 0.5)
+
+
+def _labelled_units(rows: list[list[str]], width: int) -> list[str]:
+    """A row such as "Units, g, g". Its label stands above the time column, or before them all."""
+    for row in rows:
+        filled = [cell for cell in row if cell]
+        if len(filled) > 2 and plain(row[0]) in _UNIT_ROW_NAMES:
+            return filled[1:] if len(filled) > width else row
+    return []
 
 
 def _title_cells(line: str, separator: str) -> list[str]:

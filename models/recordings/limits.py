@@ -11,6 +11,8 @@ MAX_COLUMNS = 512
 MAX_VARIABLES = 10_000
 # Room for MAX_COLUMNS numbers at full precision.
 MAX_LINE_CHARACTERS = 65_536
+# No number, heading or setting is longer, so longer text is not searched for one.
+MAX_CELL_CHARACTERS = 300
 
 
 def check_size(size: int, max_bytes: int) -> None:

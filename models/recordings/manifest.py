@@ -96,8 +96,8 @@ def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
         for _, heading in rows:
             if sum(map(bool, heading)) > 1 and "file" in map(_key, heading):
                 _refuse_repeats(heading)
-                below = [(line, cells) for line, cells in rows if _lists_a_file(cells, heading)]
-                return heading, below
+                below = [row for row in rows if not is_comment(row[1][0]) and row[1] != heading]
+                return heading, below[1:] if below and _is_units(below[0][1], heading) else below
     raise InputError("manifest", "needs a heading row with a `file` column and a label column")
 
 
@@ -119,10 +119,10 @@ def _refuse_repeats(heading: list[str]) -> None:
         seen.add(key)
 
 
-def _lists_a_file(cells: list[str], heading: list[str]) -> bool:
-    """Whether a row is more than a comment, the headings again, or their units."""
-    is_units = all(role_of_unit(cell) or cell[0] in "([-" for cell in cells if cell)
-    return not (is_comment(cells[0]) or cells == heading or is_units)
+def _is_units(cells: list[str], heading: list[str]) -> bool:
+    row = dict(zip(map(_key, heading), cells, strict=False))
+    names_nothing = not any(words(row.get(key, "")) for key in ("file", "label"))
+    return names_nothing and any(map(role_of_unit, cells))
 
 
 def _place(heading: list[str], name: str, field: str) -> int:

@@ -1,4 +1,4 @@
-"""MATLAB files of versions 5 to 7, with structs and cells."""
+"""MATLAB files of versions 4 to 7, with structs and cells."""
 
 import struct
 import warnings
@@ -10,6 +10,7 @@ from typing import BinaryIO
 
 import numpy as np
 from scipy.io import loadmat, whosmat
+from scipy.io.matlab import matfile_version
 
 from bearingwatch.models.recordings.limits import MAX_VARIABLES, MIB, check_count, check_size
 from bearingwatch.models.recordings.table import Table, Vector
@@ -24,7 +25,8 @@ _MAX_DEFLATE_RATIO = 1032
 @contextmanager
 def open_table(path: Path, max_bytes: int) -> Iterator[Table]:
     with path.open("rb") as file, warnings.catch_warnings(action="ignore"):
-        if path.stat().st_size * _MAX_DEFLATE_RATIO > max_bytes:
+        check_size(size := path.stat().st_size, max_bytes)
+        if matfile_version(file)[0] and size * _MAX_DEFLATE_RATIO > max_bytes:
             _check_unpacked_size(file, max_bytes)
         for _, shape, kind in whosmat(file):
             if kind in ("cell", "struct", "object"):

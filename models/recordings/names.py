@@ -4,6 +4,7 @@ import re
 import unicodedata
 from enum import Enum
 
+from bearingwatch.models.recordings.limits import MAX_CELL_CHARACTERS
 from bearingwatch.models.units import needs_scale, recognise_unit
 
 
@@ -37,9 +38,9 @@ _UNIT_PATTERNS = {
 }
 # In order: "gyro_time" is a gyroscope's, and "acc_temp" is a temperature.
 _WORD_PATTERNS = {
-    Role.GYROSCOPE: r"gyr[a-z]*|angular|omega|roll|pitch|yaw",
+    Role.GYROSCOPE: r"gyr[a-z]*|angular|omega",
     Role.SPEED: r"rpm",
-    Role.OTHER: r"temp|temperature?|tach[a-z]*|keyphasor|trigger|encoder|speed|drehzahl|torque"
+    Role.OTHER: r"temp|temperature?|tach[a-z]*|keyphasor|trigger|encoder|torque"
     r"|force|current|pressure|humidity|battery|mag[xyz]?|magnet[a-z]*|vel|velocity|disp"
     r"|displacement|label|class|status|flag|rms|fs",
     Role.ACCELERATION: r"acc[xyz]?|acc?el[a-z]*|beschleunigung|vib[a-z]*",
@@ -52,8 +53,9 @@ _NAME_PATTERNS = {
     Role.COUNTER: r"((sample|row|packet|frame|scan) )?"
     r"(index|idx|counter|seq|sequence|no|nr|num|number|id)|sample count|unnamed 0( 1)?",
     Role.ACCELERATION: r"a ?[xyz]",
+    Role.GYROSCOPE: r"(roll|pitch|yaw)( rate)?",
     # Inertial units call their gyroscopes gx, gy and gz, but a few loggers mean g-force by them.
-    Role.OTHER: r"[gmw] ?[xyz]|load|sample rate",
+    Role.OTHER: r"[gmw] ?[xyz]|load|sample rate|([a-z]+ )?speed|drehzahl",
 }
 _BRACKETED = re.compile(r"(.*?)\s*[(\[{]([^()\[\]{}]*)[)\]}]\s*")
 
@@ -83,7 +85,7 @@ def role_of_unit(text: str) -> Role | None:
         return Role.SIGNAL if needs_scale(known) else Role.ACCELERATION
     if unit in SECONDS_PER_UNIT:
         return Role.TIME
-    return _matching(_UNIT_PATTERNS, [unit])
+    return _matching(_UNIT_PATTERNS, [unit.replace("_", "/")])
 
 
 def split_unit(name: str) -> tuple[str, str | None]:
@@ -92,12 +94,14 @@ def split_unit(name: str) -> tuple[str, str | None]:
     >>> split_unit("DE [m/s²]"), split_unit("time_ms"), split_unit("DE_V")
     (('DE', 'm/s²'), ('time', 'ms'), ('DE_V', None))
     """
+    if len(name) > MAX_CELL_CHARACTERS:
+        return name, None
     if (match := _BRACKETED.fullmatch(name)) and role_of_unit(match[2]):
         return match[1], match[2]
     for gap in re.finditer(r"\s+in\s+|[\s_/,]+|(?<=[a-z]{2})(?=[A-Z])", name):
         stem, unit = name[: gap.start()], name[gap.end() :]
         # Without brackets, V is as often "vertical" as volts, and A "axial" as amperes.
-        if stem and role_of_unit(unit) and plain(unit) not in ("v", "a", "n", "count"):
+        if stem and role_of_unit(unit) and plain(unit) not in ("v", "a", "n", "w", "count"):
             return stem, unit
     return name, name if plain(name) in SECONDS_PER_UNIT else None
 

@@ -51,7 +51,7 @@ class Recording:
     """A whole recording. What neither the file nor the caller states is None.
 
     `samples` is [channel, sample]: int16 where the file holds that, otherwise float32. `start` is
-    in epoch seconds. `notes` say where the caller and the file disagreed.
+    in epoch seconds. `notes` say what was left out, and where caller and file disagreed.
     """
 
     samples: Vector
@@ -97,6 +97,8 @@ class Stream:
 
         facts = self._channels[0].facts.over(table.facts)
         self.notes: list[str] = []
+        if not request.channels and (others := columns.others(self._channels)):
+            self.notes.append(f"left out {', '.join(others)}: constant, or not marked acceleration")
         self.channels = tuple(column.name for column in self._channels)
         self.unit, self._factors = self._settle_unit(table.facts)
         self.sample_rate = self._corrected(self._stated_rate(facts), request.sample_rate, "Hz")
@@ -122,7 +124,7 @@ class Stream:
                         f"{self._place_name} {block.places[first]}"
                     )
                 if self._has_speed and not self._request.rpm:
-                    rpm = _median_speed(block.values[-1][first:end]) or rpm
+                    rpm = _median_speed(block.values[-1][first:end], rpm)
                 yield Piece(samples[:, first:end], position, rpm, block.progress, missing)
                 position += end - first
 
@@ -136,7 +138,7 @@ class Stream:
             check_size(size, self._request.max_bytes)
             pieces.append(piece)
         samples = np.concatenate([piece.samples for piece in pieces], axis=1)
-        rpm = _median_speed(np.array([piece.rpm or np.nan for piece in pieces]))
+        rpm = _median_speed(np.array([piece.rpm for piece in pieces], float)) or None
         notes = tuple(self.notes)
         return Recording(
             samples, self.channels, self.sample_rate, self.unit, rpm, self.start, notes
@@ -157,7 +159,7 @@ class Stream:
     def _samples(self, block: Block) -> Vector:
         values = block.values[: len(self._channels)]
         if self._factors is not None:
-            return (np.array(values) * self._factors[:, None]).astype(np.float32)
+            return np.asarray(np.array(values) * self._factors[:, None], np.float32)
         keep = all(channel.dtype == np.int16 for channel in values)
         return np.array(values, dtype=np.int16 if keep else np.float32)
 
@@ -245,6 +247,6 @@ def _differ(one: float, other: float) -> bool:
     return abs(one / other - 1) > MAX_RATE_ERROR
 
 
-def _median_speed(rpm: Vector) -> float | None:
+def _median_speed(rpm: Vector, otherwise: float | None = None) -> float | None:
     speeds = abs(rpm[np.isfinite(rpm)].astype(float))
-    return (float(np.median(speeds)) or None) if len(speeds) else None
+    return float(np.median(speeds)) if len(speeds) else otherwise

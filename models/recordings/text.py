@@ -37,7 +37,7 @@ _EMPTY_LINE = "the only column is empty here: delete the line if no sample is mi
 
 @contextmanager
 def open_table(path: Path, max_bytes: int) -> Iterator[Table]:
-    with path.open(encoding="utf-8-sig", errors="replace") as file:
+    with path.open("rb") as raw, io.TextIOWrapper(raw, "utf-8-sig", "replace") as file:
         lines = _whole_lines(file, HEAD_CHARACTERS).split("\n")
         dialect = _dialect(lines)
         heading = read_heading(lines, dialect)
@@ -50,7 +50,7 @@ def open_table(path: Path, max_bytes: int) -> Iterator[Table]:
                 file.readline()
             rows = _Rows(dialect, heading, [places[column] for column in wanted], lines)
             while text := _whole_lines(file, BLOCK_CHARACTERS):
-                if block := rows.parse(text, min(file.buffer.tell() / size, 1.0)):
+                if block := rows.parse(text, min(raw.tell() / size, 1.0)):
                     yield block
 
         yield Table(list(places), blocks, heading.facts.over(_constants(places)), "line")
@@ -130,10 +130,11 @@ class _Rows:
     def parse(self, text: str, progress: float) -> Block | None:
         first, count = self._next_line, text.count("\n")
         self._next_line += count
-        if self._ending is None and (
-            values := parse_clean(text, count, self._dialect, self._places)
-        ):
-            return Block(values, range(first, first + count), progress)
+        if self._ending is None:
+            if values := parse_clean(text, count, self._dialect, self._places):
+                return Block(values, range(first, first + count), progress)
+            if not self._blank_is_cell and (block := self._parse_filled(text, first, progress)):
+                return block
         rows = dict(self._data_rows(text, first))
         if not rows:
             return None
@@ -146,6 +147,15 @@ class _Rows:
                 if kind_of(cells[row]) is not Kind.EMPTY:
                     raise self._unreadable(lines[row], place, cells[row])
         return Block(values, lines, progress)
+
+    def _parse_filled(self, text: str, first: int, progress: float) -> Block | None:
+        """A block that is clean but for its empty rows and comments."""
+        lines = text[:-1].split("\n")
+        padding = f" {self._dialect.separator}"
+        kept = [n for n, line in enumerate(lines) if line.strip(padding) and line[:2] != "# "]
+        filled = "\n".join([lines[n] for n in kept]) + "\n"
+        values = parse_clean(filled, len(kept), self._dialect, self._places)
+        return Block(values, np.array(kept) + first, progress) if values else None
 
     def _data_rows(self, text: str, first: int) -> Iterator[tuple[int, list[str]]]:
         """Rows with their lines. Words may end the data, as a total does, but not interrupt it."""

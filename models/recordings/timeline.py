@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from bearingwatch.models.arrays import Floats
+from bearingwatch.models.arrays import Floats, Ints
 from bearingwatch.models.errors import InputError
 from bearingwatch.models.recordings import clock
 from bearingwatch.models.recordings.columns import Clock
@@ -14,6 +14,8 @@ from bearingwatch.models.recordings.table import Block, Vector
 
 # Where a time of day starts again: "59:59.9", a twelve-hour clock, and midnight.
 _WRAPS_SECONDS = (3600, 43_200, 86_400)
+# Rounding cannot keep this many different stamps from giving a rate.
+_ENOUGH_STAMPS = 200
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Timeline:
         if self._rate:
             self._period = 1 / self._rate
         self._carried = 0.0
+        in_doubt = source.named and self._rate is None and not len(gaps)
+        self._is_uneven = in_doubt and np.count_nonzero(np.diff(times)) > _ENOUGH_STAMPS
         self.sample_rate, self.start = self._in_seconds()
         self.time_of_day = self._origin if source.wraps else None
 
@@ -48,14 +52,13 @@ class Timeline:
         times = np.concatenate([self._previous, self._combined(values)])
         before, self._previous = len(self._previous), times[-clock.CATCH_UP_ROWS :]
         if self._source.counts:
-            rows = np.flatnonzero(np.diff(times) > 1) + 1
+            rows: Ints = np.flatnonzero(np.diff(times) > 1) + 1
         else:
             self._check_forwards(times, block, before)
             if self._period <= 0:
                 return []
             rows = clock.find_gaps(times, self._period)
-            if before and self._rate:
-                self._check_steady(clock.measure_rate(times, rows), self._rate, block)
+            self._check_even(clock.measure_rate(times, rows) if before else None, block)
         return [
             Gap(
                 int(row) - before,
@@ -106,10 +109,11 @@ class Timeline:
                 "sort the rows by time, and save each capture as a file of its own",
             )
 
-    def _check_steady(self, rate: float | None, first_rate: float, block: Block) -> None:
-        if rate and abs(rate / first_rate - 1) > 4 * clock.MAX_RATE_ERROR:
+    def _check_even(self, rate: float | None, block: Block) -> None:
+        changed = rate and self._rate and abs(rate / self._rate - 1) > 4 * clock.MAX_RATE_ERROR
+        if changed or self._is_uneven:
             raise InputError(
                 "file",
-                f"the sample rate changes near {self._place_name} {block.places[0]}: "
-                "save each rate as a file of its own",
+                f"is not evenly sampled from {self._place_name} {block.places[0]} on: save each "
+                "rate as a file of its own, or remove the time column if its clock is at fault",
             )

@@ -96,7 +96,7 @@ def _show(found: "Finding", as_json: bool) -> None:
         return
     odds = "" if found.confidence is None else f" (confidence {found.confidence:.2f})"
     signal = [f"{found.seconds:.4g} s at {found.sample_rate:g} Hz", found.unit]
-    signal += [found.rpm and f"{found.rpm:g} rpm", "channels " + ", ".join(found.channels)]
+    signal += [f"{found.rpm:g} rpm" if found.rpm else None, "channels " + ", ".join(found.channels)]
     lines = [
         "; ".join(part for part in signal if part),
         *(f"{each.summary} ({found.channels[each.channel]})" for each in found.evidence),
@@ -110,7 +110,7 @@ def _show(found: "Finding", as_json: bool) -> None:
 def _show_failure(path: Path, cause: str, as_json: bool) -> None:
     warn(path, cause)
     if as_json:
-        nothing = {"fault": None, "confidence": None, "evidence": []}
+        nothing: dict[str, object] = {"fault": None, "confidence": None, "evidence": []}
         _print_json({"file": printable(path), **nothing, "error": cause})
 
 

@@ -112,18 +112,19 @@ def _send(run: "Replay", sources: list["Source"], plan: "Schedule", bar: "Progre
         )
     task, sent = bar.add_task("Sending", total=len(sources)), 0
 
-    def report(done: int, path: Path, share: float, gap: str | None) -> None:
+    def report(done: int, gaps: list[str], share: float, gap: str | None) -> None:
         bar.update(task, completed=done + share)
-        if gap:
-            warn(path, f"{gap}; the gap is kept")
+        gaps += [gap] if gap else []
 
     for done, (place, start) in enumerate(zip(plan.order, plan.starts, strict=True)):
-        source, before = sources[place], run.frames
+        source, before, gaps = sources[place], run.frames, list[str]()
         try:
-            run.send(source, start, done + 1 == len(sources), partial(report, done, source.path))
+            run.send(source, start, done + 1 == len(sources), partial(report, done, gaps))
             sent += 1
         except InputError as error:
             warn(source.path, f"{explain(error)} ({run.frames - before} frame(s) of it were sent)")
+        if gaps:
+            warn(source.path, f"{len(gaps)} gap(s) kept, of which the first: {gaps[0]}")
     return sent
 
 

@@ -56,10 +56,10 @@ def teach(
         _summarise("Checked", lessons)
         return
     with connect(url, token, data_dir) as client:
-        users = _send(client, model, lessons)
+        note = _send(client, model, lessons)
         _summarise(f"Gave {model}", lessons)
-        if not users:
-            print(f"No bearing uses {model} yet: set `model` on one, as `replay --model` does.")
+        if note:
+            print(printable(note))
         if retrain:
             _retrain(client, model)
         else:
@@ -90,19 +90,20 @@ def _checked(path: Path, manifest: "Manifest", scale: float | None) -> list["Les
     return lessons
 
 
-def _send(client: "Client", model: str, lessons: list["Lesson"]) -> list[str]:
-    """Send every lesson, and return the bearings that use the model."""
+def _send(client: "Client", model: str, lessons: list["Lesson"]) -> str | None:
+    """Send every lesson, and return the service's last remark."""
     from bearingwatch.service.lessons import send
 
-    users: list[str] = []
+    note = None
     with progress_bar() as bar:
         for done, lesson in enumerate(bar.track(lessons, description="Sending")):
             try:
-                users = send(client, model, lesson)
+                note = send(client, model, lesson)
             except ClientError:
                 warn("teach", f"stopped at line {lesson.entry.line}, with {done} row(s) sent")
+                warn("teach", "it is safe to run again: what was sent counts once")
                 raise
-    return users
+    return note
 
 
 def _summarise(action: str, lessons: list["Lesson"]) -> None:
@@ -114,9 +115,14 @@ def _summarise(action: str, lessons: list["Lesson"]) -> None:
 
 def _retrain(client: "Client", model: str) -> None:
     print("Retraining...", flush=True)
-    for job in client.retrain(model):
+    jobs = client.retrain(model)
+    if not jobs:
+        print("The model has learnt all of these already.")
+    for job in jobs:
         version = "" if job.version is None else f", version {job.version}"
         reason = job.reason or (job.report or {}).get("reason")
         print(printable(f"{job.model}: {job.state}{version}" + (f". {reason}" if reason else "")))
-        if job.state in ("rejected", "failed"):
+        for refused in job.rejected:
+            warn(model, f"{len(refused['batches'])} example(s) not learnt: {refused['reason']}")
+        if job.rejected or job.state in ("rejected", "failed"):
             raise typer.Exit(1)
