@@ -13,7 +13,7 @@ from bearingwatch.models.site.model import UNKNOWN, SiteModel
 from bearingwatch.models.site.report import ClassScore, Confusion
 
 # Two fits of the same data differ by a borderline window now and then. A class may lose one
-# window in this many, so none while it has fewer, and all classes together one in fifty.
+# window in ten, and all classes together one in fifty, each to the nearest whole window.
 CLASS_CHANCE = 10
 OVERALL_CHANCE = 50
 
@@ -42,14 +42,14 @@ class Trial:
         for before, after in ((self.old_before, self.old_after), (self.before, self.after)):
             for label, verdicts in before.items():
                 was, now = verdicts.count(label), after[label].count(label)
-                if was - now > len(verdicts) // CLASS_CHANCE:
+                if was - now > round(len(verdicts) / CLASS_CHANCE):
                     rival = Counter(v for v in after[label] if v != label).most_common(1)[0][0]
                     return (
                         f"{label!r} fell from {was} to {now} right of {len(verdicts)} kept "
                         f"windows, mostly to {rival!r}"
                     )
         was, now, count = _right(self.before), _right(self.after), _count(self.before)
-        if was - now > count // OVERALL_CHANCE:
+        if was - now > round(count / OVERALL_CHANCE):
             return f"the classes together fell from {was} to {now} right of {count} kept windows"
         return None
 

@@ -172,3 +172,13 @@ def test_classes_can_be_renamed_merged_and_deleted(live):
         undo.delete_class(live.memory, "cage")
     with pytest.raises(InputError, match="examples"):
         refit(live.model, live.memory.with_modes([]))
+
+
+@pytest.mark.parametrize(
+    ("losses", "worse"),
+    [([0] * 5, False), ([1, 0, 0, 0, 0], False), ([2, 0, 0, 0, 0], True), ([1, 1, 0, 0, 0], True)],
+)
+def test_one_borderline_window_is_chance_and_more_is_a_regression(losses, worse):
+    before = {label: [label] * 12 for label in "abcde"}
+    after = {c: ["unknown"] * n + [c] * (12 - n) for c, n in zip(before, losses, strict=True)}
+    assert bool(gate.Trial(tuple(before), before, after, before, after).regression()) == worse
