@@ -57,7 +57,7 @@ def rms_rules(life):
     learnt = round(baseline_seconds(life) / float(life.row["interval_s"]))
     mean, sigma = rms[:learnt].mean(axis=0), rms[:learnt].std(axis=0)
     outcomes = []
-    for limit in (mean + 3 * sigma, 2 * mean):
+    for limit in (mean + 3 * sigma, 2 * np.median(rms[:learnt], axis=0)):
         over = (rms > limit).any(axis=1) & (np.arange(len(rms)) >= learnt)
         lasting = sliding_window_view(np.pad(over, (IN_A_ROW - 1, 0)), IN_A_ROW).all(axis=1)
         outcomes.append(Outcome(lasting))

@@ -70,7 +70,8 @@ class Assessor:
                 self._run(elapsed)
         if not latest.judged:
             state.site.discard()
-            latest.index = before.index if before and latest.assessment == "stopped" else None
+            paused = latest.assessment == "stopped" or latest.note == wording.SETTLING
+            latest.index = before.index if before and paused else None
         if latest.assessment != "stopped":
             latest.assessment = self._assessment()
         state.latest = latest
@@ -257,7 +258,7 @@ class Assessor:
     def _learn(self, levels: list[list[float] | None], elapsed: float) -> None:
         standard, latest = self._standard, self.latest
         # A first baseline learns even under an alarm: how much worse it gets is worth knowing.
-        held_back = self._state.alarms.condition is not None or latest.change.severity >= WARNING
+        held_back = self._state.alarms.condition is not None or self._state.persistence.over_limit
         taught = [
             values if norm is None or (borrowed and not held_back) else None
             for values, norm, borrowed in zip(

@@ -21,6 +21,8 @@ MAX_KEPT = 256
 FIRST_IDEA_CAPTURES = 4
 # Within a tenth of one speed, a healthy level moves by less than a fifth.
 RANGE_RATIO = 1.1
+# Vibration grows with between the first and the second power of speed.
+SPEED_EXPONENT = 1.5
 # From creep to full speed in steps of a tenth. Beyond it the least useful range makes room.
 MAX_RANGES = 48
 
@@ -101,13 +103,14 @@ class Baselines:
         own = ranges[0] if ranges and ranges[0].distance(rpm) <= math.log(RANGE_RATIO) else None
         standard = Standard(own, [], [], [])
         for channel in range(setup.channels):
-            norm, borrowed, usual = None, False, own.tracks[channel].usual_rms if own else 0.0
+            usual = own.tracks[channel].usual_rms if own else 0.0
+            norm, borrowed = None, False
             for each in ranges:
                 if each.number in self._norms and (norm := self._norms[each.number][channel]):
                     if borrowed := each is not own:
-                        ratio = rpm / each.rpm if rpm and each.rpm else 1.0
-                        usual = usual or norm.usual[STEADY_RMS] * min(ratio, 1.0) ** 2
-                        norm = norm.at_speed(ratio)
+                        norm, usual = _borrow(
+                            norm, rpm / each.rpm if rpm and each.rpm else 1, usual
+                        )
                     break
             standard.norms.append(norm)
             standard.borrowed.append(borrowed)
@@ -166,6 +169,15 @@ class Baselines:
             self._saved.pop(f"{_KEPT}{each.number}:{channel}", None)
         if self._norms.pop(each.number, None):
             self._saved[_NORMS] = msgspec.msgpack.encode(self._norms)
+
+
+def _borrow(norm: Norm, speed_ratio: float, own_rms: float) -> tuple[Norm, float]:
+    """Another speed's norm, and the least RMS to expect. `own_rms` is zero while unknown."""
+    usual, gain = norm.usual[STEADY_RMS], max(speed_ratio, 1.0) ** SPEED_EXPONENT
+    if own_rms > gain * norm.warning[STEADY_RMS]:
+        # A resonance: this speed was that loud before there was any baseline to hold it to.
+        gain = own_rms / usual
+    return norm.carried_over(gain), own_rms or usual * min(speed_ratio, 1.0) ** 2
 
 
 def describe(standard: Standard, baseline_seconds: float) -> BaselineReport:

@@ -61,8 +61,6 @@ OUTLIER_RATIO = 2.5
 SWING_QUANTILE, SWING_MARGIN = 0.9, 1.25
 # Three times the ninth decile's distance is about four standard deviations; gain drifts by 5%.
 SCATTER_DECILES, MIN_SCATTER_RATIO = 3.0, 1.05
-# Vibration grows with between the first and the second power of speed.
-SPEED_EXPONENT = 1.5
 # A feature with no alarm limit stops here, however large it grows.
 WARNING_CEILING = 1.6
 # An ISO alarm counts towards closing a tenth below the B/C limit.
@@ -88,9 +86,8 @@ class Norm(Struct, array_like=True, frozen=True, dict=True):
         usual, warning, scatter = zip(*map(_fit, FEATURES, samples.T, floors), strict=True)
         return cls(list(usual), list(warning), list(scatter))
 
-    def at_speed(self, ratio: float) -> "Norm":
-        """For `ratio` times the speed. Lines move between bands, so bands do not carry over."""
-        gain = max(ratio, 1.0) ** SPEED_EXPONENT
+    def carried_over(self, gain: float) -> "Norm":
+        """For another speed. Lines move between bands, so only the overall levels are judged."""
         unjudged = [0.0] * (len(FEATURES) - VELOCITY)
         usual = [gain * level for level in self.usual[:VELOCITY]]
         warning = [gain * level for level in self.warning[:VELOCITY]]
@@ -167,6 +164,11 @@ class Persistence(Struct, array_like=True):
         if not (severity and values and norm):
             return Change()
         return Change(severity, channel, feature, values[feature] / norm.usual[feature])
+
+    @property
+    def over_limit(self) -> bool:
+        """The last capture, by itself."""
+        return max(self.severities[-1]) >= WARNING
 
     def stirred(self, norms: list[Norm | None]) -> bool:
         """Whether a level has lain outside its baseline's scatter in the last two captures."""

@@ -3,8 +3,10 @@
 from collections.abc import Callable
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from bearingwatch.models.diagnosis import Accumulator, Diagnosis, Evidence
+from bearingwatch.models.diagnosis.verdict import ADVICE
 from bearingwatch.models.geometry import Orders
 from bearingwatch.models.health import neighbours
 from bearingwatch.models.health.change import IN_A_ROW
@@ -23,6 +25,9 @@ PLAIN_DB, PLAIN_DEPTH = 20.0, 0.6
 # A fault raises a warning at this much weight: twelve clear verdicts, or two plain ones.
 # A clear line counts as plain once the levels have left their baseline too.
 CLEAR_WEIGHT, PLAIN_WEIGHT, LASTING_WEIGHT = 1, 7, 12
+# The model wants better odds to name a fault, but it has no baseline. Once the levels have left
+# theirs, a clear line of a fault that is likelier than not is named.
+SUSPECT_PROBABILITY = 0.5
 # Neighbours are told of a line well before it raises anything, so that they are not blamed first.
 TELLING_WEIGHT = 5
 # Once a line has its owner, the neighbours are asked again this often.
@@ -96,6 +101,9 @@ class GeneralJudge(Struct, array_like=True):
     def _take(
         self, news: Diagnosis, rms: float, seconds: float, stirred: Callable[[], bool]
     ) -> None:
+        if _suspects(news, rms) and stirred():
+            fault = news.evidence[0].fault
+            news = replace(news, fault=fault, evidence=news.evidence[:1], advice=ADVICE[fault])
         self.diagnosis = news
         if news.fault in (None, NORMAL, UNKNOWN):
             doubted = max(min(self.weight, 2 * LASTING_WEIGHT) - CLEAR_WEIGHT, 0)
@@ -129,6 +137,11 @@ class GeneralJudge(Struct, array_like=True):
                 next(iter(self.lines.values())), sightings, timestamp
             )
             self.source_rms_g = sightings[self.source].steady_rms_g if self.source else 0.0
+
+
+def _suspects(news: Diagnosis, rms: float) -> bool:
+    likely = news.fault == UNKNOWN and (news.confidence or 0.0) >= SUSPECT_PROBABILITY
+    return likely and bool(news.evidence) and _weight(news.evidence[0], rms) > 0
 
 
 def _weight(evidence: Evidence, rms: float) -> int:

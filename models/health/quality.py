@@ -80,7 +80,7 @@ def _fault(channel: Floats, reading: Reading, measurement: Measurement) -> str |
             return "heavy clipping"
         if reading.repeat_share >= STUCK_SHARE / 2 and _is_stuck(channel):
             return "stuck values"
-    drifts = reading.drift > SKI_SLOPE_RMS_SHARE * reading.rms
+    drifts = reading.drift > max(SKI_SLOPE_RMS_SHARE * reading.rms, DEAD_G)
     if drifts and measurement.seconds >= SKI_SLOPE_MIN_SECONDS and _is_slope(channel, measurement):
         return "a ski-slope spectrum"
     return None

@@ -77,6 +77,14 @@ def test_a_fault_at_a_new_speed_is_raised_and_not_learnt():
     assert bench.report.baseline.progress < 0.1
 
 
+def test_a_resonant_speed_known_from_the_start_is_not_held_to_a_quieter_ones_baseline():
+    bench = Bench()
+    bench.run(10, gain=3, rpm=900)
+    bench.learnt(rpm=1500)
+    assert set(bench.run(10, gain=3, rpm=900)) == {"ok"}
+    assert bench.run(3, gain=7, rpm=900)[-1] == "warning"
+
+
 def test_slowing_down_does_not_close_an_alarm():
     bench = Bench().learnt(rpm=1800)
     bench.run(5, gain=2, rpm=1800)

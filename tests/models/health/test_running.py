@@ -75,6 +75,12 @@ def test_silence_at_speed_is_a_lost_sensor():
     assert bench.alarms == [("instrument", "open")]
 
 
+def test_a_sensors_slight_drift_at_standstill_is_no_ski_slope():
+    bench = Bench()
+    drift = np.linspace(0, 0.01, 2048, dtype=np.float32)
+    assert bench.send(bench.hiss(0.0005) + drift) == "stopped"
+
+
 def test_a_flat_line_is_a_sensor_fault_not_a_stop():
     assert Bench().send(np.zeros((2, 2048), np.float32)) == "sensor_fault"
 

@@ -1,0 +1,33 @@
+"""Real lives, straight through a monitor."""
+
+import numpy as np
+import pytest
+
+from bearingwatch.models.geometry import Orders
+from tests.models.health.bench import Bench
+
+
+def live(life, captures, **profile):
+    bench = Bench(rpm=life.rpm, **profile)
+    scale, step = np.float32(life.row["g_per_count"]), float(life.row["interval_s"])
+    counts = life.counts()[:captures]
+    return bench, [bench.send(each * scale, step=step, rate=life.sample_rate) for each in counts]
+
+
+@pytest.mark.parametrize(
+    ("name", "onset"),
+    [("femto_1_2", 828), ("femto_3_1", 495), ("femto_3_2", 1487)],
+    ids=["hours of spikes", "an abrupt end", "a lull after the onset"],
+)
+def test_a_life_that_is_flat_until_late_warns_once_and_alarms_once(real_data, name, onset):
+    bench, states = live(real_data.lives()[name], None, baseline_seconds=600)
+    assert len(states) / 2 < states.index("warning") <= onset
+    assert bench.alarms == [("warning", "closed"), ("alarm", "open")]
+    assert states[-2] == "alarm"
+
+
+def test_an_outer_race_is_named_as_its_line_appears(real_data):
+    life = real_data.lives()["ims_1"]
+    bench, states = live(life, 280, baseline_seconds=86_400, orders=Orders(**life.orders))
+    assert 250 <= states.index("warning") <= 272
+    assert [alarm.fault for alarm in bench.records.values()] == ["outer_race"]
