@@ -63,9 +63,8 @@ def main():
             results["replay, to the last verdict"] = measure(command, environment())
             assert service.health("long")["windows"] == rows // 2048
     print(f"{megabytes} MB, {rows:,} rows\n")
-    print(
-        "| | Wall s | CPU s | Peak MB | Speed against pandas, wall | CPU |\n|---|---|---|---|---|---|"
-    )
+    print("| | Wall s | CPU s | Peak MB | Speed against pandas, wall | CPU |")
+    print("|---|---|---|---|---|---|")
     for name, (wall, cpu, memory) in results.items():
         by_wall, by_cpu = np.divide(results["pandas.read_csv"][:2], (wall, cpu))
         print(f"| {name} | {wall:.1f} | {cpu:.1f} | {memory:.0f} | {by_wall:.2f} | {by_cpu:.2f} |")

@@ -39,11 +39,11 @@ _UNIT_PATTERNS = {
 # In order: "gyro_time" is a gyroscope's, and "acc_temp" is a temperature.
 _WORD_PATTERNS = {
     Role.GYROSCOPE: r"gyr[a-z]*|angular|omega",
-    Role.SPEED: r"rpm",
     Role.OTHER: r"temp|temperature?|tach[a-z]*|keyphasor|trigger|encoder|torque"
     r"|force|current|pressure|humidity|battery|mag[xyz]?|magnet[a-z]*|vel|velocity|disp"
     r"|displacement|label|class|status|flag|rms|fs",
     Role.ACCELERATION: r"acc[xyz]?|acc?el[a-z]*|beschleunigung|vib[a-z]*",
+    Role.SPEED: r"rpm",
     Role.FREQUENCY: r"freq|frequency|frequenz",
 }
 _NAME_PATTERNS = {

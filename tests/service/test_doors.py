@@ -87,7 +87,7 @@ def test_every_format_through_every_door(service, bearing, record, original, tmp
         assert (health["fault"], health["windows"]) == ("inner_race", original["windows"])
         assert health["indicators"] == healths[0]["indicators"]
     # A level in g moves by at most the rounding, and a ratio by its share of the signal.
-    share = error_g / samples.std(axis=1).min()
+    share = error_g / float(samples.std(axis=1).min())
     assert len(healths[0]["indicators"]) == len(samples)
     for channel, expected in zip(healths[0]["indicators"], original["indicators"], strict=True):
         assert numbers(channel) == pytest.approx(numbers(expected), rel=4 * share, abs=error_g)
