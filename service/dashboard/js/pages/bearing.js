@@ -1,0 +1,107 @@
+// One bearing: its verdict, trends, signal and alarms.
+
+import { get } from "../api.js";
+import { fill, h } from "../dom.js";
+import { channelName } from "../format.js";
+import { live, whileLive } from "../live.js";
+import { alarmTable } from "../parts/alarm-table.js";
+import { waterfallCard, waveformCard } from "../parts/evidence.js";
+import { button, card, empty, pageHead, segments } from "../parts/layout.js";
+import { editSettings, resetBaseline } from "../parts/settings.js";
+import { trendCard } from "../parts/trend-card.js";
+import { levelTiles, verdictFigures, verdictWords } from "../parts/verdict.js";
+import { reloadOn } from "../polling.js";
+import { teachLink } from "../routes.js";
+import { session } from "../session.js";
+import { fullName, statusOf } from "../status.js";
+
+const ALARMS_SHOWN = 20;
+
+export function bearingPage({ id, query }, signal) {
+  const root = h("div.page");
+  let present = null;
+  whileLive(signal, () => {
+    if (live.bearings.has(id)) {
+      if (present) return;
+      present = new AbortController();
+      return root.replaceChildren(...content(id, query, AbortSignal.any([signal, present.signal])));
+    }
+    present?.abort();
+    present = null;
+    const back = h("a.button", { href: "#/fleet" }, "See the fleet");
+    fill(
+      root,
+      live.loaded
+        ? pageHead("No such bearing", `${id} does not exist.`, back)
+        : pageHead("Loading…"),
+    );
+  });
+  return root;
+}
+
+function content(id, query, signal) {
+  const [title, channels] = [h("span"), h("span")];
+  const [words, figures, levels] = [h("div.words"), h("div.figures"), h("div.levels")];
+  const verdict = h("section.card.verdict", { "aria-label": "Verdict" }, words, figures, levels);
+  const view = { channel: live.bearings.get(id).evidence[0]?.channel ?? 0, at: null, start: null };
+  const wanted = { at: Number(query.at) || null, alarm: query.alarm };
+
+  const waveform = waveformCard(id, signal, view, wanted, (at) => {
+    if (view.at !== at) trends.paint((view.at = at));
+  });
+  const open = (at) => {
+    waveform.show(at);
+    waveform.node.scrollIntoView({ block: "nearest" });
+  };
+  const waterfall = waterfallCard(id, signal, view, open);
+  const trends = trendCard(id, signal, view, open, ({ start, seconds }) => {
+    const changed = seconds !== (view.seconds ?? seconds);
+    Object.assign(view, { start, seconds });
+    if (changed) waterfall.reload();
+  });
+
+  function chooseChannel(channel) {
+    view.channel = channel;
+    for (const refresh of [paint, trends.paint, waveform.reload, waterfall.reload]) refresh();
+  }
+
+  function paint() {
+    const health = live.bearings.get(id);
+    const status = (verdict.dataset.status = statusOf(health));
+    const choices = health.indicators.map(({ channel }) => [channel, channelName(channel)]);
+    if (view.channel >= Math.max(1, choices.length)) return chooseChannel(0);
+    fill(title, fullName(id));
+    fill(channels, choices.length > 1 && segments("Channel", choices, view.channel, chooseChannel));
+    fill(words, verdictWords(health, status));
+    fill(figures, verdictFigures(health, status));
+    fill(levels, levelTiles(health, status, view.channel));
+  }
+
+  whileLive(signal, paint);
+  if (wanted.at) requestAnimationFrame(() => waveform.node.scrollIntoView());
+  const head = pageHead(title, id, channels, actions(id));
+  return [head, verdict, trends.node, waveform.node, waterfall.node, alarmCard(id, signal)];
+}
+
+function actions(id) {
+  return [
+    session.mayChange && h("a.button", { href: teachLink({ bearing: id }) }, "Teach"),
+    session.mayChange && button("Reset baseline", () => resetBaseline(id)),
+    button("Settings", () => editSettings(id)),
+  ];
+}
+
+function alarmCard(id, signal) {
+  const list = h("div", { tabindex: -1 });
+  const own = () => JSON.stringify([...live.alarms.values()].filter((each) => each.bearing === id));
+  reloadOn(signal, own, 0, async () => {
+    const { alarms, total } = await get("alarms", { bearing: id, limit: ALARMS_SHOWN });
+    const rest = total > alarms.length && empty(`The newest ${alarms.length} of ${total}.`);
+    fill(
+      list,
+      total ? alarmTable(alarms, { withBearing: false }) : empty("It has raised no alarm."),
+      rest,
+    );
+  });
+  return card("Alarms", null, list);
+}

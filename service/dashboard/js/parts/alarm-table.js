@@ -1,0 +1,117 @@
+// A table of alarms, with what an operator can do about each.
+
+import { path, post } from "../api.js";
+import { h } from "../dom.js";
+import { duration, faultName, moment, sentence } from "../format.js";
+import { live } from "../live.js";
+import { bearingLink } from "../routes.js";
+import { session } from "../session.js";
+import { badge, fullName } from "../status.js";
+import { ask, field, select } from "./forms.js";
+import { button, table } from "./layout.js";
+import { toast } from "./notices.js";
+
+const SHIFT_SECONDS = 8 * 3600;
+const SHELVINGS = [
+  [3600, "1 hour"],
+  [SHIFT_SECONDS, "8 hours"],
+  [86400, "1 day"],
+  [7 * 86400, "1 week"],
+  [30 * 86400, "30 days"],
+];
+const MAX_NOTE_LENGTH = 2000;
+
+export const statusOfLevel = (level) => (level === "instrument" ? "sensor_fault" : level);
+
+export function needsAttention(alarm) {
+  return alarm.state === "open" && !alarm.acknowledged && !alarm.shelved;
+}
+
+export function alarmTable(alarms, { withBearing }) {
+  const headings = ["Level", withBearing && "Bearing", "Cause", "Raised", "Handling", "Actions"];
+  const node = table(
+    headings.filter(Boolean),
+    alarms.map((alarm) => row(alarm, withBearing)),
+  );
+  node.classList.add("alarms");
+  return node;
+}
+
+function row(alarm, withBearing) {
+  const status = statusOfLevel(alarm.level);
+  const open = alarm.state === "open";
+  const lasted = open ? "Open" : `Closed after ${duration(alarm.closed_at - alarm.raised_at)}`;
+  return h(
+    "tr",
+    { "data-status": status, "data-state": alarm.state, "data-waiting": needsAttention(alarm) },
+    h("td", badge(status, alarm.level === "instrument" ? "Instrument" : undefined)),
+    withBearing && h("td", h("a", { href: bearingLink(alarm.bearing) }, fullName(alarm.bearing))),
+    h("td", alarm.fault && h("strong", faultName(alarm.fault)), h("p", sentence(alarm.reason))),
+    h("td.tight", moment(alarm.raised_at), h("p", lasted)),
+    h("td", handling(alarm)),
+    h("td.tight", h("div.actions", actions(alarm))),
+  );
+}
+
+function handling(alarm) {
+  const { acknowledged, shelved } = alarm;
+  const entry = (words, { by, note }) => h("div", `${words} by ${by}`, note && h("p.note", note));
+  return [
+    needsAttention(alarm) && h("strong", "Not acknowledged"),
+    acknowledged && entry(`Acknowledged ${moment(acknowledged.at)}`, acknowledged),
+    shelved && entry(`Shelved until ${moment(shelved.until)}`, shelved),
+  ];
+}
+
+function actions(alarm) {
+  const act = (text, run) => button(text, () => run(alarm), { "data-key": `${alarm.id} ${text}` });
+  const waveform = bearingLink(alarm.bearing, { alarm: alarm.id, at: alarm.raised_at });
+  return [
+    session.mayChange && !alarm.acknowledged && act("Acknowledge", acknowledge),
+    session.mayChange && alarm.shelved && act("Unshelve", unshelve),
+    session.mayChange && alarm.state === "open" && !alarm.shelved && act("Shelve", shelve),
+    h("a.button", { href: waveform }, "Waveform"),
+  ];
+}
+
+function noteField() {
+  return field("Note", h("textarea", { name: "note", rows: 3, maxlength: MAX_NOTE_LENGTH }));
+}
+
+async function handle(alarm, action, body, done) {
+  live.takeAlarm(await post(path`alarms/${alarm.id}/${action}`, body));
+  toast(done);
+}
+
+function acknowledge(alarm) {
+  ask({
+    title: "Acknowledge",
+    content: [
+      h("p", `${fullName(alarm.bearing)}. It stays open while its cause lasts.`),
+      noteField(),
+    ],
+    action: "Acknowledge",
+    submit: ({ note }) => handle(alarm, "acknowledge", { note: note ?? "" }, "Acknowledged."),
+  });
+}
+
+function shelve(alarm) {
+  ask({
+    title: "Shelve",
+    content: [
+      h(
+        "p",
+        `${fullName(alarm.bearing)}. It stops calling for attention; a worse alarm still does.`,
+      ),
+      field("For", select("seconds", SHELVINGS, SHIFT_SECONDS)),
+      noteField(),
+    ],
+    action: "Shelve",
+    submit: ({ seconds, note }) =>
+      handle(alarm, "shelve", { seconds: Number(seconds), note: note ?? "" }, "Shelved."),
+  });
+}
+
+function unshelve(alarm) {
+  return handle(alarm, "shelve", { seconds: 0 }, "Taken off the shelf.");
+}

@@ -1,0 +1,155 @@
+// The fleet's rows. Each is made once, and repainted only while in view or when its status changes.
+
+import { sparkline } from "../charts/sparkline.js";
+import { arrange, fill, h } from "../dom.js";
+import { NOTHING, duration, number, percent } from "../format.js";
+import { bearingLink } from "../routes.js";
+import {
+  ageOf,
+  badge,
+  headline,
+  hiddenAlarm,
+  indexBar,
+  isCurrent,
+  nameOf,
+  rankOf,
+  trendWords,
+} from "../status.js";
+
+const COLUMNS = [
+  "Machine",
+  "Bearing",
+  "Status",
+  "Finding",
+  "Health index",
+  "Trend",
+  "RMS",
+  "Data age",
+];
+// Up to this rank the health index orders bearings too. Healthy rows would trade places all day.
+const WORST_RANKS = 1;
+const byName = new Intl.Collator("en", { numeric: true }).compare;
+
+export class FleetList {
+  #body = h("div");
+  #rows = new Map();
+  #groups = new Map();
+  #order = [];
+  #watcher = new IntersectionObserver((entries) => this.#seen(entries), { rootMargin: "200px" });
+  node = h(
+    "section.card.flush.fleet",
+    h(
+      "div.columns",
+      { "aria-hidden": "true" },
+      COLUMNS.map((title) => h("span", title)),
+    ),
+    this.#body,
+  );
+
+  constructor(signal) {
+    signal.addEventListener("abort", () => this.#watcher.disconnect());
+  }
+
+  /** `entries` hold a health and its present status. */
+  show(entries) {
+    const rows = entries.map((entry) => this.#update(entry)).sort(worstFirst);
+    this.node.hidden = !rows.length;
+    const moved = (row, at) => row !== this.#order[at] || row.placedIn !== row.health.machine;
+    if (rows.length === this.#order.length && !rows.some(moved)) return;
+    this.#order = rows;
+    const machines = new Map();
+    for (const row of rows) {
+      row.placedIn = row.health.machine;
+      if (!machines.has(row.placedIn)) machines.set(row.placedIn, []);
+      machines.get(row.placedIn).push(row.node);
+    }
+    arrange(
+      this.#body,
+      [...machines].map(([machine, nodes]) => this.#group(machine, nodes)),
+    );
+  }
+
+  #group(machine, nodes) {
+    if (!this.#groups.has(machine)) {
+      this.#groups.set(machine, h("section.machine", h("h2", machine ?? "No machine"), h("ul")));
+    }
+    const group = this.#groups.get(machine);
+    arrange(group.lastChild, nodes);
+    return group;
+  }
+
+  #update({ health, status }) {
+    const row = this.#rows.get(health.bearing) ?? this.#create(health.bearing);
+    const changed = row.status !== status || row.health.name !== health.name;
+    const rank = rankOf(health, status);
+    Object.assign(row, {
+      health,
+      status,
+      rank,
+      index: rank <= WORST_RANKS ? (health.health_index ?? 100) : 100,
+    });
+    if (changed || row.inView) paint(row);
+    return row;
+  }
+
+  #create(id) {
+    const node = h(
+      "li",
+      { "data-bearing": id },
+      h(
+        "a",
+        { href: bearingLink(id) },
+        COLUMNS.slice(1).map(() => h("span")),
+      ),
+    );
+    const row = { node, cells: node.firstChild.children, inView: false };
+    this.#rows.set(id, row);
+    this.#watcher.observe(node);
+    return row;
+  }
+
+  #seen(entries) {
+    for (const { target, isIntersecting } of entries) {
+      const row = this.#rows.get(target.dataset.bearing);
+      if ((row.inView = isIntersecting)) paint(row);
+    }
+  }
+}
+
+function worstFirst(a, b) {
+  return (
+    a.rank - b.rank ||
+    a.index - b.index ||
+    byName(a.health.machine ?? "", b.health.machine ?? "") ||
+    byName(a.health.bearing, b.health.bearing)
+  );
+}
+
+function paint(row) {
+  const { health, status, node } = row;
+  const [name, state, finding, index, trend, level, age] = row.cells;
+  const seconds = ageOf(health);
+  fill(age, seconds == null ? NOTHING : duration(seconds));
+  const line = row.inView && isCurrent(status) && sparkline(health);
+  const painted = [health, status, line];
+  if (painted.every((each, at) => each === row.painted?.[at])) return;
+  row.painted = painted;
+  node.dataset.status = status;
+  fill(name, h("strong", nameOf(health)), health.name && h("small", health.bearing));
+  fill(state, badge(status));
+  fill(finding, h("span", headline(health, status)), detail(health, status));
+  const value = isCurrent(status) ? health.health_index : null;
+  fill(index, value == null ? NOTHING : [h("b", Math.round(value)), indexBar(value, status)]);
+  fill(trend, line, value != null && h("small", trendWords(health.trend)));
+  const levels = health.indicators.filter((each) => !each.sensor_fault).map((each) => each.rms_g);
+  fill(level, isCurrent(status) && levels.length ? number(Math.max(...levels), "g") : NOTHING);
+}
+
+function detail(health, status) {
+  const level = hiddenAlarm(health, status);
+  if (level) return h("small", badge(level, `Open ${level}`));
+  if (!isCurrent(status)) return null;
+  if (health.hearing) return h("small", `Hears ${health.hearing}`);
+  if (health.confidence == null || health.fault === "normal") return null;
+  return h("small", `${percent(health.confidence)} · ${health.source} model`);
+}

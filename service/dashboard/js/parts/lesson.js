@@ -1,0 +1,68 @@
+// What the teaching page knows of one bearing's site model. It sends `change` when that changes.
+
+import { get, getAll, path, post } from "../api.js";
+import { count } from "../format.js";
+import { reloadOn } from "../polling.js";
+import { toast } from "./notices.js";
+
+const BUSY_MS = 700;
+// Someone else may be teaching it too.
+const IDLE_MS = 5000;
+const BATCHES_SHOWN = 25;
+
+export class Lesson extends EventTarget {
+  /** Null until the model has been given an example. */
+  model = null;
+  /** The newest job. */
+  job = null;
+  batches = { batches: [], total: 0 };
+  #exists = false;
+
+  constructor(bearing, name, signal) {
+    super();
+    Object.assign(this, { bearing, name, route: path`models/${name}` });
+    const beat = () => Math.floor(Date.now() / (this.isBusy ? BUSY_MS : IDLE_MS));
+    this.reload = reloadOn(signal, beat, 0, () => this.#load());
+  }
+
+  get isBusy() {
+    return ["queued", "running"].includes(this.job?.state);
+  }
+
+  get labels() {
+    return ["normal", ...(this.model?.classes.map((each) => each.label) ?? [])];
+  }
+
+  onChange(paint) {
+    this.addEventListener("change", paint);
+  }
+
+  async #load() {
+    this.#exists ||= (await getAll("models", "models")).some((each) => each.name === this.name);
+    if (this.#exists) {
+      // The job first: once it has ended, the model that is read after it holds its outcome.
+      [this.job = null] = (await get("retrain", { model: this.name })).jobs;
+      [this.model, this.batches] = await Promise.all([
+        get(this.route),
+        get(`${this.route}/batches`, { limit: BATCHES_SHOWN }),
+      ]);
+    }
+    this.dispatchEvent(new Event("change"));
+  }
+
+  /** Post a label, and retrain at once if that is asked. */
+  async teach(route, body, retrain) {
+    const { waiting, duplicate } = await post(route, body);
+    this.#exists = true;
+    if (duplicate) toast("The model has been given this already.");
+    else if (!retrain) toast(`Labelled. ${count(waiting, "example")} waiting for a retrain.`);
+    if (retrain) await this.retrain();
+    else this.reload();
+  }
+
+  async retrain(options = {}) {
+    const { jobs } = await post("retrain", { model: this.name, ...options });
+    this.job = jobs[0] ?? this.job;
+    this.reload();
+  }
+}

@@ -1,0 +1,112 @@
+"""What happens in the simulated plant. Times are seconds from the demo's start."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from bearingwatch.models.arrays import Samples
+from bearingwatch.models.geometry import CATALOGUE
+from bearingwatch.models.simulator import Machine
+
+HOUR = 3600.0
+SAMPLE_RATE = 12_000.0
+CAPTURE_SECONDS = 1.0
+# A baseline of the default length, a day, and then a day to compare with it.
+PAST_SECONDS = 48 * HOUR
+
+CONVEYOR_STOPS_AT = 20.0
+CONVEYOR_STANDS_SECONDS, CONVEYOR_CYCLE_SECONDS = 900.0, 1800.0
+CABLE_BREAKS_AT = 30.0
+CAVITATION_STARTS_AT = 40.0
+# (time, severity): unheard, then a warning some hours ago, then far past any alarm limit.
+_DAMAGE = ((-20 * HOUR, 0.0), (-13 * HOUR, 0.3), (0.0, 0.56), (25.0, 0.56), (70.0, 0.85))
+# Collapsing bubbles hiss at high frequencies, here at about twice the pump's own level.
+_CAVITATION_G, _CAVITATION_BAND_HZ = 0.09, (2500.0, 5000.0)
+
+Event = Callable[[Machine, float], tuple[Samples, float]]
+"""A machine's capture at a time, and its rpm."""
+
+
+def _load(at: float) -> float:
+    """Production is high by day and low by night."""
+    return 0.8 + 0.15 * float(np.cos(2 * np.pi * at / (24 * HOUR)))
+
+
+def _runs(machine: Machine, at: float) -> tuple[Samples, float]:
+    return machine.capture(CAPTURE_SECONDS, load=_load(at)), machine.rpm
+
+
+def _wears_out(machine: Machine, at: float) -> tuple[Samples, float]:
+    severity = float(np.interp(at, *np.transpose(_DAMAGE)))
+    return machine.capture(CAPTURE_SECONDS, "inner_race", severity, load=_load(at)), machine.rpm
+
+
+def _stops(machine: Machine, at: float) -> tuple[Samples, float]:
+    since = at - CONVEYOR_STOPS_AT
+    if since >= 0 and since % CONVEYOR_CYCLE_SECONDS < CONVEYOR_STANDS_SECONDS:
+        return machine.capture(CAPTURE_SECONDS, rpm=0), 0.0
+    return _runs(machine, at)
+
+
+def _loses_its_cable(machine: Machine, at: float) -> tuple[Samples, float]:
+    samples, rpm = _runs(machine, at)
+    return (np.zeros_like(samples) if at >= CABLE_BREAKS_AT else samples), rpm
+
+
+def _cavitates(machine: Machine, at: float) -> tuple[Samples, float]:
+    samples, rpm = _runs(machine, at)
+    if at < CAVITATION_STARTS_AT:
+        return samples, rpm
+    spectrum = np.fft.rfft(np.random.default_rng(round(at)).standard_normal(samples.shape))
+    hz = np.fft.rfftfreq(samples.shape[1], 1 / SAMPLE_RATE)
+    low, high = _CAVITATION_BAND_HZ
+    hiss = np.fft.irfft(spectrum * np.exp(-(((2 * hz - low - high) / (high - low)) ** 2)))
+    return (samples + _CAVITATION_G * hiss / hiss.std()).astype(np.float32), rpm
+
+
+@dataclass(frozen=True)
+class Place:
+    """A bearing of the plant, and what becomes of it."""
+
+    id: str
+    machine: str
+    name: str
+    rpm: float
+    bearing_type: str
+    seed: int
+    event: Event = _runs
+    nuisances: tuple[str, ...] = ()
+
+    def simulator(self) -> Machine:
+        orders = CATALOGUE[self.bearing_type].orders
+        return Machine(
+            self.seed,
+            orders=orders,
+            sample_rate=SAMPLE_RATE,
+            rpm=self.rpm,
+            nuisances=self.nuisances,
+        )
+
+
+TAUGHT = Place("feed-pump-de", "Boiler feed pump", "Drive end", 2960, "6205", 8, _cavitates)
+"""Its site model is taught `normal` and nothing else, so that cavitation is unknown to it."""
+
+PLANT = (
+    Place("cooling-pump-de", "Cooling water pump", "Drive end", 1780, "6205", 1, _wears_out),
+    Place("cooling-pump-nde", "Cooling water pump", "Non-drive end", 1780, "6203", 2),
+    Place("compressor-de", "Air compressor", "Drive end", 2950, "6205", 3, _runs, ("gear_mesh",)),
+    Place("compressor-nde", "Air compressor", "Non-drive end", 2950, "6203", 4, _loses_its_cable),
+    Place("fan-de", "Exhaust fan", "Drive end", 1485, "6205", 5, _runs, ("runout",)),
+    Place("fan-nde", "Exhaust fan", "Non-drive end", 1485, "6203", 6),
+    Place("conveyor-drive", "Belt conveyor", "Drive motor", 1460, "UER204", 7, _stops),
+    TAUGHT,
+)
+
+PROGRAMME = f"""\
+The plant is simulated, with two days of history. From the start:
+  {CONVEYOR_STOPS_AT:.0f} s  the belt conveyor stops
+  {CABLE_BREAKS_AT:.0f} s  a sensor cable on the air compressor breaks
+  {CAVITATION_STARTS_AT:.0f} s  the boiler feed pump does something unknown: name it under Teach
+  {_DAMAGE[-1][0]:.0f} s  by now the cooling water pump's warning has grown to an alarm
+Ctrl-C stops the demo and deletes its data."""
