@@ -22,7 +22,6 @@ LAST_VERSIONS = "bw:{models}:deleted"  # sorted set, bounded: deleted model -> i
 ENDED_JOBS = "bw:{models}:ended"  # hash, bounded: job id -> Job
 ENDED_ORDER = "bw:{models}:ended-order"  # sorted set: job id -> when it ended
 BELL = "bw:{models}:bell"  # stream of one entry, which changes when a job is queued or ends
-ROOM = "bw:{models}:room"  # never stored: a write to it is refused when memory is full
 
 MODEL_PARTS = (
     "batches",  # batch id -> Batch

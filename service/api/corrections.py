@@ -1,0 +1,137 @@
+"""Batches and classes: list them, and undo mistakes."""
+
+from collections.abc import Awaitable, Callable
+from typing import Annotated, Literal
+
+import msgspec
+from fastapi import APIRouter, Query, Response
+from msgspec.structs import asdict
+from pydantic import Field, StrictBool
+
+from bearingwatch.models.site.examples import label_key
+from bearingwatch.service.api.context import Body, Operator, ThePlant, Viewer
+from bearingwatch.service.api.health import Limit, Offset
+from bearingwatch.service.api.model_replies import (
+    WAIT_SECONDS,
+    ModelName,
+    ModelSummary,
+    RetrainJob,
+    Wait,
+    shown_jobs,
+    summaries,
+)
+from bearingwatch.service.api.replies import answers, reply
+from bearingwatch.workers.store import corrections, jobs, registry
+from bearingwatch.workers.store.model_records import Batch, BatchState, Job
+from bearingwatch.workers.store.plant import Plant
+from bearingwatch.workers.store.registry import Draft
+
+router = APIRouter(prefix="/models/{name}", tags=["teaching"])
+
+# In the query, because no path can hold every label: "..", for one.
+ClassLabel = Annotated[str, Query(examples=["outer race"])]
+
+
+class BatchChanges(Body):
+    label: str | None = Field(None, examples=["inner race"])
+    state: Literal["waiting", "set_aside"] | None = None
+    """`waiting` gives a rejected or set-aside batch another try. `set_aside` keeps it unlearnt."""
+
+
+class ClassChanges(Body):
+    label: str | None = Field(None, examples=["BPFO"])
+    """A new name. If a class has it already, the two become one."""
+    healthy: StrictBool | None = None
+    """A healthy class raises nothing. This takes effect at once."""
+
+
+class Batches(msgspec.Struct):
+    batches: list[Batch]
+    total: int
+
+
+class Corrected(ModelSummary, kw_only=True):
+    """`job` is the refit that takes the change into the live version, if one is needed."""
+
+    job: RetrainJob | None
+
+
+async def _correct(
+    plant: Plant, name: str, wait: bool, edit: Callable[[Draft], Awaitable[Job | None]]
+) -> Response:
+    job = await registry.change(plant, name, edit)
+    queued = [job] if job else []
+    shown = await shown_jobs(
+        plant, await jobs.wait(plant, queued, WAIT_SECONDS) if wait else queued
+    )
+    (summary,) = await summaries(plant, [await registry.get(plant, name)])
+    return reply(Corrected(**asdict(summary), job=shown[0] if shown else None))
+
+
+@router.get("/batches", responses=answers(Batches))
+async def list_batches(
+    plant: ThePlant,
+    _: Viewer,
+    name: ModelName,
+    state: BatchState | None = None,
+    label: str | None = None,
+    offset: Offset = 0,
+    limit: Limit = 100,
+) -> Response:
+    """Newest first."""
+    await registry.get(plant, name)
+    found = [
+        batch
+        for batch in reversed(await registry.batches(plant, name))
+        if state in (None, batch.state)
+        and (label is None or label_key(label) == label_key(batch.label))
+    ]
+    return reply(Batches(found[offset : offset + limit], len(found)))
+
+
+@router.patch("/batches/{batch}", responses=answers(Corrected))
+async def edit_batch(
+    plant: ThePlant,
+    caller: Operator,
+    name: ModelName,
+    batch: str,
+    body: BatchChanges,
+    wait: Wait = False,
+) -> Response:
+    """Relabel a batch, set it aside, or give it another try."""
+    changes = (batch, body.label, body.state, caller.name)
+    return await _correct(plant, name, wait, lambda draft: corrections.edit_batch(draft, *changes))
+
+
+@router.delete("/batches/{batch}", responses=answers(Corrected))
+async def delete_batch(
+    plant: ThePlant, caller: Operator, name: ModelName, batch: str, wait: Wait = False
+) -> Response:
+    """Delete a batch. If it was learnt, the model is refitted without it."""
+    return await _correct(
+        plant, name, wait, lambda draft: corrections.delete_batch(draft, batch, caller.name)
+    )
+
+
+@router.patch("/classes", responses=answers(Corrected))
+async def edit_class(
+    plant: ThePlant,
+    caller: Operator,
+    name: ModelName,
+    label: ClassLabel,
+    body: ClassChanges,
+    wait: Wait = False,
+) -> Response:
+    """Rename a class, or mark it healthy or faulty."""
+    changes = (label, body.label, body.healthy, caller.name)
+    return await _correct(plant, name, wait, lambda draft: corrections.edit_class(draft, *changes))
+
+
+@router.delete("/classes", responses=answers(Corrected))
+async def delete_class(
+    plant: ThePlant, caller: Operator, name: ModelName, label: ClassLabel, wait: Wait = False
+) -> Response:
+    """Delete a class with all its batches."""
+    return await _correct(
+        plant, name, wait, lambda draft: corrections.delete_class(draft, label, caller.name)
+    )
