@@ -10,6 +10,7 @@ from starlette.responses import Response
 
 from bearingwatch.service.api import (
     alarms,
+    backup,
     bearings,
     candidates,
     corrections,
@@ -45,6 +46,7 @@ _MODULES = (
     corrections,
     candidates,
     tokens,
+    backup,
     monitoring,
     health_socket,
     sample_socket,

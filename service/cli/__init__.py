@@ -9,7 +9,17 @@ from typing import Annotated
 import typer
 
 from bearingwatch.models.errors import InputError
-from bearingwatch.service.cli import check, demo, diagnose, mqtt, parts, replay, teach, token
+from bearingwatch.service.cli import (
+    backup,
+    check,
+    demo,
+    diagnose,
+    mqtt,
+    parts,
+    replay,
+    teach,
+    token,
+)
 from bearingwatch.service.errors import ClientError, SetupError
 from bearingwatch.workers.store.errors import Conflict, Unavailable
 
@@ -17,6 +27,8 @@ app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_
 for command in (demo.demo, diagnose.diagnose, replay.replay, teach.teach, parts.serve, parts.api):
     app.command()(command)
 parts.worker.command()(mqtt.mqtt)
+app.command()(backup.backup)
+app.command()(backup.restore)
 app.command()(check.check)
 app.add_typer(parts.worker, name="worker")
 app.add_typer(token.app, name="token")

@@ -134,7 +134,7 @@ class Intake:
 def _frame_of(bearing: str, message: MQTTMessage) -> Frame:
     if message.retain:  # From a broker that ignores our wish to be sent none.
         raise InputError("message", "is a retained copy, of unknown age")
-    frame = read_frame(bearing, message.payload)
+    frame = read_frame(bearing, bytes(message.payload))
     if message.qos and frame.seq is None and frame.timestamp is None:
         return replace(frame, packet=message.mid, repeated=bool(message.dup))
     return frame

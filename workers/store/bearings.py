@@ -109,9 +109,9 @@ async def change(
         elif old.stale_after_seconds != new.stale_after_seconds:
             writes.append(_order(plant, bearing_id, "refresh"))
         # Joining comes first and leaving last, so that a crash never hides a member.
-        await plant.link.run([("SADD", group, bearing_id) for group in _groups(new)])
+        await plant.link.run([("SADD", group, bearing_id) for group in groups(new)])
         if await plant.link.commit(writes, [(read, stored)]):
-            left = _groups(old) - _groups(new) if old else ()
+            left = groups(old) - groups(new) if old else ()
             await plant.link.run([("SREM", group, bearing_id) for group in left])
             return new
 
@@ -151,7 +151,7 @@ async def delete(plant: Plant, bearing_id: str) -> bytes:
     hashes = (partition.bearings, partition.health, partition.summaries)
     removals: list[Command] = [("HDEL", key, bearing_id) for key in hashes]
     entry_id = await _place_order(plant, bearing_id, "delete", removals)
-    await plant.link.run([("SREM", group, bearing_id) for group in _groups(bearing)])
+    await plant.link.run([("SREM", group, bearing_id) for group in groups(bearing)])
     return entry_id
 
 
@@ -167,10 +167,10 @@ async def _place_order(plant: Plant, bearing_id: str, order: Order, writes: list
     return entry_id
 
 
-def _groups(bearing: Bearing) -> set[str]:
+def groups(bearing: Bearing) -> set[str]:
     """The sets in which others find this bearing."""
-    groups = {keys.machine(bearing.machine)} if bearing.machine else set()
-    return groups if bearing.model == bearing.id else {*groups, keys.model_users(bearing.model)}
+    found = {keys.machine(bearing.machine)} if bearing.machine else set()
+    return found if bearing.model == bearing.id else {*found, keys.model_users(bearing.model)}
 
 
 def _order(plant: Plant, bearing_id: str, order: Order) -> Command:

@@ -1,6 +1,7 @@
 """Whether a frame sent now would be kept and judged, and if not, why."""
 
 import time
+import math
 from pathlib import Path
 
 import msgspec
@@ -61,6 +62,11 @@ async def require_room(plant: Plant) -> None:
     """Call before a transaction that stores much: Redis runs those even when it is full."""
     if shortages := _shortages(await _troubles(plant)):
         raise Unavailable(shortages[0])
+
+
+async def free_bytes(plant: Plant) -> float:
+    """How much more Redis will store, over all its nodes."""
+    return sum((int(info["maxmemory"]) or math.inf) - _used(info) for info in await _infos(plant))
 
 
 async def waveform_budget(plant: Plant) -> int:

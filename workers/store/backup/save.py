@@ -1,0 +1,78 @@
+"""A running installation as a stream of bytes."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator
+
+from bearingwatch.workers.store import keys
+from bearingwatch.workers.store.backup import bearing_copy, model_copy
+from bearingwatch.workers.store.backup.archive import (
+    Contents,
+    Record,
+    SavedModel,
+    SavedTokens,
+    Writer,
+)
+from bearingwatch.workers.store.errors import Unavailable
+from bearingwatch.workers.store.leases import START
+from bearingwatch.workers.store.link import position
+from bearingwatch.workers.store.plant import Plant
+
+# Longer than a hand-over between workers. With none running, a backup is still worth having.
+CATCH_UP_SECONDS = 10.0
+POLL_SECONDS = 0.05
+# A bearing holds some megabytes at most, so this bounds memory and Redis's pauses.
+BEARINGS_AT_ONCE = 8
+_CHUNK_BYTES = 2**18
+
+
+async def stream(plant: Plant) -> AsyncIterator[bytes]:
+    writer, chunk = Writer(), bytearray()
+    yield writer.title()
+    try:
+        async for record in _records(plant):
+            chunk += writer.record(record)
+            if len(chunk) >= _CHUNK_BYTES:
+                yield bytes(chunk)
+                chunk.clear()
+    except Unavailable as error:
+        yield writer.failure(str(error))
+    else:
+        yield bytes(chunk) + writer.end()
+
+
+async def _records(plant: Plant) -> AsyncIterator[Record]:
+    """In the order of a restore: a bearing finds its model, and no sensor gets in before both."""
+    contents = Contents(time.time(), behind=not await _catch_up(plant))
+    for name in await model_copy.names(plant):
+        async for record in model_copy.read(plant, name):
+            contents.models += isinstance(record, SavedModel) and "record" in record.entries
+            yield record
+    for partition in plant.partitions:
+        ids = sorted(id_.decode() for id_ in await plant.link.call("HKEYS", partition.bearings))
+        for start in range(0, len(ids), BEARINGS_AT_ONCE):
+            for saved in await bearing_copy.read(plant, ids[start : start + BEARINGS_AT_ONCE]):
+                contents.bearings += 1
+                yield saved
+    tokens = await plant.link.call("HGETALL", keys.TOKENS)
+    contents.tokens = len(tokens) // 2
+    yield SavedTokens(tokens)
+    yield contents
+
+
+async def _catch_up(plant: Plant) -> bool:
+    """Whether every frame acknowledged so far was judged in time."""
+    goals = {}
+    for partition in plant.partitions:
+        for entry_id, _ in await plant.link.call(
+            "XREVRANGE", partition.frames, "+", "-", "COUNT", 1
+        ):
+            goals[partition.lease("infer")] = position(entry_id)
+    deadline = time.monotonic() + CATCH_UP_SECONDS
+    while time.monotonic() < deadline:
+        cursors = await plant.link.run([("HGET", lease, "cursor") for lease in goals])
+        reached = zip(cursors, goals.values(), strict=True)
+        if all(position(cursor or START) >= goal for cursor, goal in reached):
+            return True
+        await asyncio.sleep(POLL_SECONDS)
+    return False
