@@ -1,0 +1,86 @@
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from bearingwatch.models.errors import InputError
+from bearingwatch.workers.mqtt.broker import Broker
+from bearingwatch.workers.mqtt.floods import BURST_SECONDS, FloodMeter
+from bearingwatch.workers.mqtt.intake import read_frame
+from benchmarks.running import message
+
+PAIR = np.float32([[0.5, 1.5, 2.5], [-1, -2, -3]])
+RATE = 1000
+
+
+def test_a_url_gives_address_credentials_and_prefix():
+    broker = Broker.of("mqtts://gate%40way:p%2Fw%23@[::1]/site/a/")
+    assert (broker.host, broker.port) == ("::1", 8883)
+    assert (broker.username, broker.password) == ("gate@way", "p/w#")
+    assert broker.topics.health("pump") == "site/a/pump/health"
+    assert broker.tls.check_hostname
+    assert "p/w" not in repr(broker)
+
+
+@pytest.mark.parametrize(
+    "url",
+    [
+        "http://u:hunter2@host",
+        "u:hunter2@host",
+        "mqtt://u:hunter2/x@host",
+        "mqtt://u:12/hunter2@host",
+        "mqtt://u:hunter2#@host",
+        "mqtt://u:hunter2@host/a/+",
+        "mqtt://u:hunter2@host:99999",
+        "mqtt://u:hunter2@a..b",
+        "mqtt://u:hunter2@",
+    ],
+)
+def test_a_bad_url_is_refused_without_being_quoted(url):
+    with pytest.raises(InputError, match="--mqtt-url") as refusal:
+        Broker.of(url)
+    assert "hunter2" not in str(refusal.value)
+
+
+def test_a_certificate_is_never_silently_unused(tmp_path):
+    with pytest.raises(InputError, match="mqtts://"):
+        Broker.of("mqtt://host", ca=tmp_path)
+    with pytest.raises(InputError, match="--mqtt-ca"):
+        Broker.of("mqtts://host", ca=tmp_path / "absent.pem")
+
+
+@pytest.mark.parametrize(("indent", "end"), [(None, ""), (None, "\n"), (2, "\r\n")])
+def test_json_in_any_layout_reads_as_the_binary_form_does(indent, end):
+    text = json.dumps({"seq": 4, "samples": PAIR.tolist()}, indent=indent) + end
+    assert read_frame("a", text.encode()) == read_frame("a", message("a", PAIR, seq=4))
+
+
+@given(st.binary(), st.integers(0, 100))
+def test_any_payload_is_a_frame_or_an_input_error(noise, cut):
+    try:
+        frame = read_frame("a", message("a", PAIR)[:cut] + noise)
+    except InputError:
+        return
+    assert frame.length > 0
+
+
+@given(st.floats(0, 1e6), st.floats(0.01, 1))
+def test_the_queue_of_an_outage_is_no_flood_however_fast_it_drains(outage, share):
+    meter = FloodMeter(RATE, idle_at=1e9)
+    now = 1e9 + outage
+    meter.charge("other", 1, now)
+    for _ in range(100):
+        meter.charge("busy", int(outage * RATE * share / 100), now)
+    assert not meter.floods("busy", now)
+
+
+def test_a_flood_counts_only_in_company_and_is_forgiven():
+    meter = FloodMeter(RATE, idle_at=1e9)
+    meter.charge("wild", 10**9, 1e9)
+    assert not meter.floods("wild", 1e9)
+    meter.charge("calm", 1, 1e9)
+    assert meter.floods("wild", 1e9)
+    assert not meter.floods("calm", 1e9)
+    assert not meter.floods("wild", 1e9 + BURST_SECONDS)
