@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import chain, pairwise
@@ -32,7 +33,6 @@ class Source:
 
     path: Path
     capture: Capture
-    channels: int
     sample_rate: float
     unit: str
     scale: float | None
@@ -63,14 +63,14 @@ class Replay:
             scale = scale_for(unit, self._scale or (self._settings["scale"] if same_unit else None))
             count = len(stream.channels)
             if (wanted := self._settings.get("channels") or count) != count:
-                listed = ", ".join(stream.channels)
+                listed = f"{count} ({', '.join(stream.channels)})"
                 raise InputError(
                     "channels", f"the bearing has {wanted}, and this file has {listed}"
                 )
             self._settings["channels"] = count
             start = stream.start or time_in_name(path)
             capture = Capture(stream.estimated_length / rate, start, stream.time_of_day)
-            return Source(path, capture, count, rate, unit, scale, stream.notes)
+            return Source(path, capture, rate, unit, scale, stream.notes)
 
     def configure(self, first: Source, changes: dict[str, object]) -> None:
         """Change the bearing's settings. A new bearing takes its rate and unit from `first`."""
@@ -89,8 +89,13 @@ class Replay:
         """Send a file from `start` on. `report` hears the share that is sent, and of each gap."""
         if self._newest is not None:
             start = max(start, self._newest + LEAST_STEP_SECONDS)
-        with self._opened(source.path) as stream:
-            for frame, following in pairwise(chain(frames_of(stream.pieces()), [None])):
+        with self._opened(source.path) as stream, ThreadPoolExecutor(1) as reader:
+            frames = pairwise(chain(frames_of(stream.pieces()), [None]))
+            coming = reader.submit(next, frames, None)
+            while pair := coming.result():
+                # The next frame is parsed while the service makes this one durable.
+                coming = reader.submit(next, frames, None)
+                frame, following = pair
                 assert frame
                 self._newest = start + frame.position / source.sample_rate
                 self.health = self._client.send(

@@ -13,14 +13,16 @@ from bearingwatch.models.recordings.dialect import TIME_OF_DAY, Dialect, Kind
 MIN_FAST_CHARACTERS = 2**18
 
 
-def parse_clean(
-    text: str, lines: int, dialect: Dialect, places: Sequence[int]
-) -> list[Floats] | None:
+def parse_clean(text: str, dialect: Dialect, places: Sequence[int]) -> list[Floats] | None:
     """Some columns of a block in which every line is a full row. None if it is any other block."""
     width = len(dialect.kinds)
     if len(text) < MIN_FAST_CHARACTERS or "\0" in text or "#" in text:
         return None
-    if not dialect.is_spaced and text.count(dialect.separator) != lines * (width - 1):
+    data = text.encode()
+    # Several times faster than `bytes.count`.
+    codes = np.frombuffer(data, np.uint8)
+    lines, separators = (np.count_nonzero(codes == ord(mark)) for mark in f"\n{dialect.separator}")
+    if not dialect.is_spaced and separators != lines * (width - 1):
         return None
     marks = {dialect.decimals[place] for place in places if dialect.kinds[place] is Kind.NUMBER}
     if len(marks) != 1:
@@ -29,7 +31,7 @@ def parse_clean(
 
     try:
         frame = pd.read_csv(
-            io.BytesIO(text.encode()),
+            io.BytesIO(data),
             sep=r"\s+" if dialect.is_spaced else dialect.separator,
             decimal=marks.pop(),
             header=None,

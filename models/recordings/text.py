@@ -128,13 +128,14 @@ class _Rows:
         self._ending: str | None = None
 
     def parse(self, text: str, progress: float) -> Block | None:
-        first, count = self._next_line, text.count("\n")
-        self._next_line += count
-        if self._ending is None:
-            if values := parse_clean(text, count, self._dialect, self._places):
-                return Block(values, range(first, first + count), progress)
-            if not self._blank_is_cell and (block := self._parse_filled(text, first, progress)):
-                return block
+        first = self._next_line
+        if self._ending is None and (values := parse_clean(text, self._dialect, self._places)):
+            self._next_line += len(values[0])
+            return Block(values, range(first, self._next_line), progress)
+        self._next_line += text.count("\n")
+        may_skip = self._ending is None and not self._blank_is_cell
+        if may_skip and (block := self._parse_filled(text, first, progress)):
+            return block
         rows = dict(self._data_rows(text, first))
         if not rows:
             return None
@@ -154,7 +155,7 @@ class _Rows:
         padding = f" {self._dialect.separator}"
         kept = [n for n, line in enumerate(lines) if line.strip(padding) and line[:2] != "# "]
         filled = "\n".join([lines[n] for n in kept]) + "\n"
-        values = parse_clean(filled, len(kept), self._dialect, self._places)
+        values = parse_clean(filled, self._dialect, self._places)
         return Block(values, np.array(kept) + first, progress) if values else None
 
     def _data_rows(self, text: str, first: int) -> Iterator[tuple[int, list[str]]]:

@@ -16,6 +16,8 @@ from bearingwatch.models.recordings.table import Block, Vector
 _WRAPS_SECONDS = (3600, 43_200, 86_400)
 # Rounding cannot keep this many different stamps from giving a rate.
 _ENOUGH_STAMPS = 200
+# More than two measurements of one rate can differ by.
+_MAX_RATE_CHANGE = 4 * clock.MAX_RATE_ERROR
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,7 @@ class Timeline:
             if self._period <= 0:
                 return []
             rows = clock.find_gaps(times, self._period)
-            self._check_even(clock.measure_rate(times, rows) if before else None, block)
+            self._check_even(times, rows, block)
         return [
             Gap(
                 int(row) - before,
@@ -71,8 +73,9 @@ class Timeline:
     def _combined(self, values: Sequence[Vector]) -> Floats:
         """The clock's columns as one series that does not start again at midnight."""
         weighted = zip(values, self._source.weights, strict=True)
-        times = np.sum([np.asarray(part, float) * weight for part, weight in weighted], axis=0)
-        times += self._carried
+        times = np.full(len(values[0]), self._carried)
+        for part, weight in weighted:
+            times += np.multiply(part, weight, dtype=float)
         if self._source.wraps or self._source.counts:
             steps = np.diff(times, prepend=self._previous[-1] if len(self._previous) else times[0])
             added = np.cumsum(self._restarts(steps))
@@ -109,9 +112,13 @@ class Timeline:
                 "sort the rows by time, and save each capture as a file of its own",
             )
 
-    def _check_even(self, rate: float | None, block: Block) -> None:
-        changed = rate and self._rate and abs(rate / self._rate - 1) > 4 * clock.MAX_RATE_ERROR
-        if changed or self._is_uneven:
+    def _check_even(self, times: Floats, gaps: Ints, block: Block) -> None:
+        def differs(rate: float | None) -> bool:
+            return bool(rate and self._rate and abs(rate / self._rate - 1) > _MAX_RATE_CHANGE)
+
+        # The ends alone clear almost every block, and cost nothing.
+        by_ends = (len(times) - 1) / float(times[-1] - times[0] or np.inf)
+        if self._is_uneven or (differs(by_ends) and differs(clock.measure_rate(times, gaps))):
             raise InputError(
                 "file",
                 f"is not evenly sampled from {self._place_name} {block.places[0]} on: save each "

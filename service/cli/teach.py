@@ -115,13 +115,10 @@ def _summarise(action: str, lessons: list["Lesson"]) -> None:
 
 def _retrain(client: "Client", model: str) -> None:
     print("Retraining...", flush=True)
-    jobs = client.retrain(model)
-    if not jobs:
-        print("The model has learnt all of these already.")
-    for job in jobs:
+    for job in client.retrain(model):
         version = "" if job.version is None else f", version {job.version}"
         reason = job.reason or (job.report or {}).get("reason")
-        print(printable(f"{job.model}: {job.state}{version}" + (f". {reason}" if reason else "")))
+        print(printable(f"{job.model}: {job.state}{version}" + (f" ({reason})" if reason else "")))
         for refused in job.rejected:
             warn(model, f"{len(refused['batches'])} example(s) not learnt: {refused['reason']}")
         if job.rejected or job.state in ("rejected", "failed"):
