@@ -101,7 +101,9 @@ def test_late_and_misdated_frames_turn_nothing_back(service, bearing):
     for at in (0, *(sensor.now - 1000 + INTERVAL * count for count in range(20))):
         health = sensor.run(1, timestamp=at)
     assert (health["status"], health["timestamp"]) == ("warning", present["timestamp"])
-    sensor.run(1, gain=2.2, timestamp=time.time() + 3e8)
+    for ahead in (3e8, 3600):
+        sensor.run(1, gain=2.2, timestamp=time.time() + ahead)
+        sensor.run(1, gain=2.2)
     assert sensor.run(6, gain=5)["assessment"] == "alarm"
 
 
