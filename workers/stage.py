@@ -5,7 +5,7 @@ import contextlib
 import logging
 import time
 from abc import ABC, abstractmethod
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from typing import TypeAlias
 
 from bearingwatch.workers.store.errors import Unavailable
@@ -75,18 +75,19 @@ class Stage(ABC):
         """Work that falls due with time, on partitions that have caught up."""
         return {}
 
-    async def run(self, stop: asyncio.Event) -> None:
-        """Work until `stop` is set and nothing waits."""
+    async def run(self, stop: asyncio.Event, pulse: Callable[[], object] = lambda: None) -> None:
+        """Work until `stop` is set and nothing waits. `pulse` is called while it does not hang."""
         async with membership(self.plant, self.name) as member:
-            await _Loop(self, member).run(stop)
+            await _Loop(self, member, pulse).run(stop)
             # Not after an error: a lease left behind tells the next owner to be wary.
             with contextlib.suppress(Unavailable):
                 await member.release(list(member.leases.values()))
 
 
 class _Loop:
-    def __init__(self, stage: Stage, member: Member) -> None:
+    def __init__(self, stage: Stage, member: Member, pulse: Callable[[], object]) -> None:
         self.stage = stage
+        self.pulse = pulse
         self.member = member
         self.link = stage.plant.link
         self.chores_due = 0.0
@@ -95,6 +96,7 @@ class _Loop:
     async def run(self, stop: asyncio.Event) -> None:
         deadline = float("inf")
         while time.monotonic() < deadline:
+            self.pulse()
             if stopping := stop.is_set():
                 deadline = min(deadline, time.monotonic() + DRAIN_SECONDS)
             try:
@@ -145,6 +147,7 @@ class _Loop:
     async def work_warily(self, lease: Lease, entries: Sequence[Entry]) -> None:
         """One entry at a time, each attempt on record, to find one that kills its worker."""
         for entry in entries:
+            self.pulse()
             alone = {lease: [entry]}
             if await self.member.count_attempt(lease, entry[0]) > MAX_ATTEMPTS:
                 cause = f"the {self.stage.name} worker died {MAX_ATTEMPTS} times on this entry"

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
 
 # Training yields the processor to verdicts.
 LEARNER_NICENESS = 5
+# Many times the longest round of the largest frames on a busy machine.
+HANG_SECONDS = 120
 
 TlsCert = Annotated[
     Path | None,
@@ -82,7 +84,7 @@ def acquire(redis_url: RedisUrl) -> None:
     """Put frames in order and cut them into windows."""
     from bearingwatch.workers.acquire import Acquisition
 
-    run_worker(redis_url, lambda plant, stop: Acquisition(plant).run(stop))
+    run_worker(redis_url, lambda plant, stop: Acquisition(plant).run(stop, _put_off_death))
 
 
 @worker.command()
@@ -90,7 +92,7 @@ def infer(redis_url: RedisUrl) -> None:
     """Classify windows, assess health and raise alarms."""
     from bearingwatch.workers.infer import Inference
 
-    run_worker(redis_url, lambda plant, stop: Inference(plant).run(stop))
+    run_worker(redis_url, lambda plant, stop: Inference(plant).run(stop, _put_off_death))
 
 
 @worker.command()
@@ -100,6 +102,11 @@ def learn(redis_url: RedisUrl) -> None:
     from bearingwatch.workers.learn import run
 
     run_worker(redis_url, run)
+
+
+def _put_off_death() -> None:
+    """A worker that hangs would hold its partitions for ever, so the kernel ends it."""
+    signal.alarm(HANG_SECONDS)
 
 
 def run_worker(redis_url: str, work: Callable[["Plant", asyncio.Event], Awaitable[None]]) -> None:

@@ -14,8 +14,7 @@ import redis
 
 from bearingwatch.models.simulator import Machine
 from bearingwatch.workers.settings import MEBIBYTE
-from bearingwatch.workers.store import disk
-from bearingwatch.workers.store.keys import Partition
+from bearingwatch.workers.store import disk, keys
 from benchmarks.running import COMMAND, binary, eventually, paused, serving
 from tests.service.test_serve import is_alive
 
@@ -126,11 +125,19 @@ def test_while_redis_is_away_readyz_says_so(own, sender):
 
 def test_readyz_shows_a_frame_that_has_waited_too_long(own):
     with redis.from_url(own.redis_url) as store:
-        unused = next(key for n in range(16) if not store.exists(key := Partition(n).frames))
+        unused = next(key for n in range(16) if not store.exists(key := keys.Partition(n).frames))
         with paused(own.part("acquire")):
             store.xadd(unused, {"bearing": "old"}, id=f"{int(time.time() - 60) * 1000}-0")
             assert "a frame has waited" in own.why_not_ready()
         eventually(own.is_ready)
+
+
+def test_a_redis_that_comes_back_empty_locks_nobody_out(own, bearing):
+    with redis.from_url(own.redis_url) as store:
+        store.flushall()
+        eventually(lambda: store.hexists(keys.META, "first_token"))
+        assert store.hget(keys.META, "format")
+    Sender(own, bearing).assert_recovers()
 
 
 @pytest.fixture(scope="module")

@@ -1,6 +1,7 @@
 """Several processes of each kind on one Redis, and one Redis made of several."""
 
 import asyncio
+import signal
 import sys
 from collections import Counter
 from contextlib import ExitStack, contextmanager, suppress
@@ -19,14 +20,22 @@ from benchmarks.faults_trial import STEADY, ended, example, under_load
 from benchmarks.running import Api, eventually, free_port, paused, process, serving
 
 SLOTS = 16384
-# An inference worker that dies outright, as of a fault in a library, on the frame numbered 13.
+# An inference worker that hangs on the frame numbered 13 the first time, and later dies outright.
 FRAGILE_WORKER = """
-import os, sys
+import os, pathlib, signal, time
 from bearingwatch.service.cli import main
 from bearingwatch.workers import classify
 
-whole = classify.Signal.of
-classify.Signal.of = lambda cut, *rest: os.abort() if cut.seq == 13 else whole(cut, *rest)
+def fragile(cut, *rest, whole=classify.Signal.of, hung=pathlib.Path("hung")):
+    if cut.seq == 13 and hung.exists():
+        os.kill(os.getpid(), signal.SIGKILL)
+    if cut.seq == 13:
+        hung.touch()
+        assert signal.alarm(1) > 0  # The deadline was set: bring it forward.
+        time.sleep(600)
+    return whole(cut, *rest)
+
+classify.Signal.of = fragile
 main()
 """
 
@@ -101,7 +110,7 @@ def test_a_learner_that_was_replaced_promotes_nothing(service):
     assert len(service.get("/models/contested")["versions"]) == 1
 
 
-def test_a_frame_that_kills_its_worker_is_set_aside_and_the_rest_are_judged(tmp_path):
+def test_a_frame_that_hangs_or_kills_its_worker_is_set_aside_and_the_rest_are_judged(tmp_path):
     def restart_if_dead():
         if not started or started[-1].poll() is not None:
             started.append(stack.enter_context(process(command, env=variables, cwd=tmp_path)))
@@ -116,6 +125,7 @@ def test_a_frame_that_kills_its_worker_is_set_aside_and_the_rest_are_judged(tmp_
         eventually(restart_if_dead, 150)
         (letter,) = service.get("/dead-letters")["dead_letters"]
     assert "died" in letter["cause"]
+    assert started[0].returncode == -signal.SIGALRM
 
 
 class Node:

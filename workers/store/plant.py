@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import re
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable
 from contextlib import asynccontextmanager
@@ -15,6 +16,8 @@ from bearingwatch.workers.store.link import Link, as_dict
 
 FORMAT_VERSION = 1
 RETRY_SECONDS = 0.25
+# The first with scripts that run while memory is full. Valkey reports 7.2.
+MIN_REDIS_MAJOR = 7
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +27,10 @@ class Plant:
         self.link = link
         self.settings = settings
         self.partitions = [Partition(number) for number in range(partitions)]
+
+    async def restamp(self) -> None:
+        """A Redis that keeps no log comes back empty."""
+        await _stamp(self.link, len(self.partitions))
 
     def partition(self, bearing: str) -> Partition:
         return self.partitions[keys.partition_number(bearing, len(self.partitions))]
@@ -64,6 +71,7 @@ async def open_plant(
     try:
         while True:
             try:
+                await _check_server(link)
                 partitions = await _stamp(link, settings.partitions)
                 break
             except Unavailable as error:
@@ -75,6 +83,15 @@ async def open_plant(
         yield Plant(link, settings, partitions)
     finally:
         await link.close()
+
+
+async def _check_server(link: Link) -> None:
+    (info,) = await link.run_on(None, [("INFO", "server")])
+    found = re.search(rb"redis_version:((\d+)\S*)", info)
+    if found and int(found[2]) < MIN_REDIS_MAJOR:
+        raise Conflict(
+            f"Redis {found[1].decode()} is too old: use Redis {MIN_REDIS_MAJOR} or later, or Valkey"
+        )
 
 
 async def _stamp(link: Link, partitions: int) -> int:

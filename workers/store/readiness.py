@@ -46,7 +46,7 @@ async def check(plant: Plant) -> Readiness:
     _, sizes = await streams.backlog(plant)
     if full := sum(size >= plant.settings.partition_backlog_bytes for size in sizes):
         reasons.append(f"the backlog is full in {full} of {len(sizes)} partitions")
-    if (seconds := await _longest_wait(plant)) > STUCK_SECONDS:
+    if (seconds := await longest_wait(plant)) > STUCK_SECONDS:
         reasons.append(f"a frame has waited {seconds:.0f} s for its verdict")
     return Readiness(not reasons, reasons, workers)
 
@@ -69,6 +69,11 @@ async def free_bytes(plant: Plant) -> float:
     return sum((int(info["maxmemory"]) or math.inf) - _used(info) for info in await _infos(plant))
 
 
+async def is_durable(plant: Plant) -> bool:
+    """Whether every node keeps a log. How often it flushes it, Redis does not tell everyone."""
+    return all(info["aof_enabled"] == "1" for info in await _infos(plant))
+
+
 async def waveform_budget(plant: Plant) -> int:
     """The bytes that each bearing may keep. Waveforms are most of what is stored."""
     limited = [info for info in await _infos(plant) if int(info["maxmemory"]) > disk.SHUT_MAXMEMORY]
@@ -89,10 +94,12 @@ def _used(info: dict[str, str]) -> int:
     return int(info["used_memory"]) - int(info["mem_not_counted_for_evict"])
 
 
-async def _longest_wait(plant: Plant) -> float:
+async def longest_wait(plant: Plant) -> float:
+    """The seconds since the oldest frame without a verdict arrived, by Redis's clock."""
     reads: list[Command] = [("EVAL", _OLDEST_ID, 1, part.frames) for part in plant.partitions]
-    (now, _), *oldest = await plant.link.run([("TIME",), *reads])
-    return max((int(now) - streams.arrival_time(id_) for id_ in oldest if id_), default=0.0)
+    (seconds, microseconds), *oldest = await plant.link.run([("TIME",), *reads])
+    now = int(seconds) + int(microseconds) / 1e6
+    return max((now - streams.arrival_time(id_) for id_ in oldest if id_), default=0.0)
 
 
 async def _infos(plant: Plant) -> list[dict[str, str]]:

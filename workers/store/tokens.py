@@ -71,6 +71,11 @@ async def set_first(plant: Plant, secret: str) -> None:
         await plant.link.commit(writes, [(read, earlier)])
 
 
+async def has_first(plant: Plant) -> bool:
+    """Whether a first token was ever set, even if it has been revoked since."""
+    return bool(await plant.link.call("HEXISTS", keys.META, "first_token"))
+
+
 async def get_all(plant: Plant) -> dict[str, Token]:
     """By digest."""
     stored = as_dict(await plant.link.call("HGETALL", keys.TOKENS))
