@@ -1,7 +1,7 @@
 """Whether a frame sent now would be kept and judged, and if not, why."""
 
-import time
 import math
+import time
 from pathlib import Path
 
 import msgspec
