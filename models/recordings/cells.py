@@ -67,7 +67,7 @@ def parse_cells(cells: Sequence[str], kind: Kind, decimal: str) -> Floats:
     import pandas as pd
 
     texts = pd.Series(cells, dtype=str)
-    if len(texts) and "," in texts.iloc[-1]:
+    if "," in texts.str.cat():
         texts = texts.str.replace(",", ".")
     if kind is Kind.DATE:
         dates = pd.to_datetime(texts, format="ISO8601", utc=True, errors="coerce")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 import numpy as np
@@ -33,10 +34,7 @@ _MEMORY_PER_FILE_BYTE = 8
 @contextmanager
 def open_table(path: Path, max_bytes: int) -> Iterator[Table]:
     check_size(path.stat().st_size, max_bytes // _MEMORY_PER_FILE_BYTE)
-    file = pyuff.UFF(str(path))
-    places = np.flatnonzero(file.get_set_types() == _FUNCTION_SET)
-    check_count(len(places), MAX_COLUMNS, "functions")
-    functions = [file.read_sets(int(place)) for place in places]
+    functions = _functions(path)
     if not functions:
         raise InputError("file", "is a universal file with no whole data set 58")
     waveforms = list(filter(_is_waveform, functions))
@@ -49,6 +47,17 @@ def open_table(path: Path, max_bytes: int) -> Iterator[Table]:
         times = uneven[0]["x"] * _seconds_per_unit(uneven[0])
         vectors[Column("time", times[:HEAD_ROWS], Facts(unit="s"), len(times))] = times
     yield sliced_table(vectors, Facts())
+
+
+def _functions(path: Path) -> list[dict[str, Any]]:
+    # The library passes over the last data set unless a line end follows it.
+    with NamedTemporaryFile() as ended:
+        ended.write(path.read_bytes() + b"\n")
+        ended.flush()
+        file = pyuff.UFF(ended.name)
+        places = np.flatnonzero(file.get_set_types() == _FUNCTION_SET)
+        check_count(len(places), MAX_COLUMNS, "functions")
+        return [file.read_sets(int(place)) for place in places]
 
 
 def _is_waveform(function: dict[str, Any]) -> bool:

@@ -111,7 +111,9 @@ async def _run(job: Job) -> bytes:
         *(sys.executable, "-P", "-m", upload_job.__name__),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
-        env={name: value for name, value in os.environ.items() if "BEARINGWATCH_" not in name},
+        # Whatever a killed child leaves behind goes with the upload's folder.
+        env={name: value for name, value in os.environ.items() if "BEARINGWATCH_" not in name}
+        | {"TMPDIR": str(Path(job.path).parent)},
     )
     try:
         async with asyncio.timeout(ANALYSIS_SECONDS):

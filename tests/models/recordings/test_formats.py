@@ -128,6 +128,12 @@ def test_a_spectrum_in_a_universal_file_is_refused(tmp_path):
     assert "not a waveform" in refusal(tmp_path / "a.uff")
 
 
+def test_a_universal_file_needs_no_last_line_end(tmp_path):
+    saving.save_uff(path := tmp_path / "a.uff", SIGNAL, 100)
+    path.write_bytes(path.read_bytes().rstrip(b"\r\n"))
+    assert read(path).samples.shape == SIGNAL.shape
+
+
 def test_a_missing_extra_says_how_to_install_it(tmp_path, monkeypatch):
     saving.save_tdms(tmp_path / "a.tdms", SIGNAL, 100)
     monkeypatch.setitem(sys.modules, "nptdms", None)
