@@ -61,9 +61,9 @@ class Taught(msgspec.Struct):
 
 
 class Gone(Problem, kw_only=True):
-    """`remaining` lists the times of which waveforms are kept."""
+    """`remaining` lists the times of which waveforms are kept, if the bearing exists."""
 
-    remaining: list[Span]
+    remaining: list[Span] | None = None
 
 
 async def teach(
