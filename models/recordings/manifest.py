@@ -122,7 +122,7 @@ def _refuse_repeats(heading: list[str]) -> None:
 def _is_units(cells: list[str], heading: list[str]) -> bool:
     row = dict(zip(map(_key, heading), cells, strict=False))
     names_nothing = not any(words(row.get(key, "")) for key in ("file", "label"))
-    return names_nothing and any(map(role_of_unit, cells))
+    return names_nothing and any(role_of_unit(cell) or cell in ("-", "[-]") for cell in cells)
 
 
 def _place(heading: list[str], name: str, field: str) -> int:

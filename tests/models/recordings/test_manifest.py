@@ -30,6 +30,7 @@ def manifest(tmp_path):
         CLEAN.replace(",", " , ").replace("file", "File Name").replace("label", "LABEL"),
         CLEAN.replace("sample_rate", "Sample Rate (kHz)").replace("000", ""),
         CLEAN.replace("load\n", "load\n,,,Hz,,hp\n").replace("48000", "48 kHz"),
+        CLEAN.replace("load\n", "load\n,,,-,,-\n"),
         CLEAN + CLEAN,
     ],
 )
