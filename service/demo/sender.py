@@ -3,21 +3,21 @@
 import contextlib
 import shlex
 import time
+from http import HTTPStatus
 from urllib.parse import quote
 
 import numpy as np
 
 from bearingwatch.service.client import Client
 from bearingwatch.service.demo import story
-from bearingwatch.service.demo.story import PLANT, SAMPLE_RATE, TAUGHT, Place
+from bearingwatch.service.demo.story import PLANT, TAUGHT, Place
 from bearingwatch.service.errors import ClientError
 
 # A little more often than a day's baseline needs.
 PAST_INTERVAL_SECONDS = 2700.0
 LIVE_INTERVAL_SECONDS = 3.0
-# The healthy captures that the site model is taught, spread over a day's loads.
-LESSONS = 12
-_NOT_FOUND = 404
+# The site model is taught this much of the past as normal: half a day holds every load.
+LESSON_SECONDS = 12 * story.HOUR
 
 
 class _Sensor:
@@ -25,31 +25,29 @@ class _Sensor:
         self._client, self._place, self._started_at = client, place, started_at
         self._machine = place.simulator()
 
-    def install(self) -> float:
-        """Create the bearing, unless this is a restart. Returns the story time that it is at."""
-        place = self._place
+    def catch_up(self) -> None:
+        """Create the bearing and send its past, or after a restart what is missing of it."""
         try:
-            return (self._client.health(place.id).timestamp or 0.0) - self._started_at
+            newest = self._client.health(self._place.id).timestamp
         except ClientError as error:
-            if error.status != _NOT_FOUND:
+            if error.status != HTTPStatus.NOT_FOUND:
                 raise
-        self._client.configure(
-            place.id,
-            sample_rate=SAMPLE_RATE,
-            unit="g",
-            name=place.name,
-            machine=place.machine,
-            rpm=place.rpm,
-            bearing_type=place.bearing_type,
-            iso_group="medium_rigid",
-        )
-        return -np.inf
+            self._client.configure(self._place.id, **self._place.settings())
+            newest = None
+        for at in np.arange(-story.PAST_SECONDS, 0, PAST_INTERVAL_SECONDS).tolist():
+            if self._started_at + at > (newest or 0):
+                self._report(at)
+        self.report_now(wait=True)
 
-    def report(self, at: float) -> None:
+    def report_now(self, wait: bool = False) -> None:
+        self._report(time.time() - self._started_at - story.CAPTURE_SECONDS, wait)
+
+    def _report(self, at: float, wait: bool = False) -> None:
         samples, rpm = self._place.event(self._machine, at)
+        timestamp = self._started_at + at
         # A visitor may delete a bearing or change its settings, and the rest must run on.
         with contextlib.suppress(ClientError):
-            self._client.send(self._place.id, samples, rpm=rpm, timestamp=self._started_at + at)
+            self._client.send(self._place.id, samples, rpm=rpm, timestamp=timestamp, wait=wait)
 
 
 def run(url: str, token: str, started_at: float) -> None:
@@ -59,22 +57,14 @@ def run(url: str, token: str, started_at: float) -> None:
         print(f"Sign in: {url}/#token={quote(token)}")
         print(f"export BEARINGWATCH_TOKEN={shlex.quote(token)}\n\n{story.PROGRAMME}", flush=True)
         sensors = [_Sensor(client, place, started_at) for place in PLANT]
-        reached = [sensor.install() for sensor in sensors]
-        for at in np.arange(-story.PAST_SECONDS, 0, PAST_INTERVAL_SECONDS).tolist():
-            for sensor, done in zip(sensors, reached, strict=True):
-                if at > done:
-                    sensor.report(at)
-        _report_now(sensors, started_at)
-        _teach_normal(client)
+        for sensor in sensors:
+            sensor.catch_up()
+        if client.health(TAUGHT.id).model_version is None:
+            _teach_normal(client, started_at - story.PAST_SECONDS)
         while True:
             time.sleep(LIVE_INTERVAL_SECONDS - time.time() % LIVE_INTERVAL_SECONDS)
-            _report_now(sensors, started_at)
-
-
-def _report_now(sensors: list[_Sensor], started_at: float) -> None:
-    at = time.time() - started_at - story.CAPTURE_SECONDS
-    for sensor in sensors:
-        sensor.report(at)
+            for sensor in sensors:
+                sensor.report_now()
 
 
 def _wait_until_ready(client: Client) -> None:
@@ -85,11 +75,7 @@ def _wait_until_ready(client: Client) -> None:
         time.sleep(0.1)
 
 
-def _teach_normal(client: Client) -> None:
-    if client.health(TAUGHT.id).model_version is not None:
-        return
-    machine = TAUGHT.simulator()
-    for at in np.linspace(-24 * story.HOUR, 0, LESSONS, endpoint=False).tolist():
-        samples, _ = TAUGHT.event(machine, at)
-        client.teach(TAUGHT.id, "normal", samples, sample_rate=SAMPLE_RATE, unit="g")
+def _teach_normal(client: Client, start: float) -> None:
+    lesson = {"label": "normal", "start": start, "end": start + LESSON_SECONDS}
+    client.request("POST", f"/bearings/{TAUGHT.id}/labels", json=lesson)
     client.request("POST", "/retrain", json={"model": TAUGHT.id})

@@ -17,10 +17,10 @@ PAST_SECONDS = 48 * HOUR
 
 CONVEYOR_STOPS_AT = 20.0
 CONVEYOR_STANDS_SECONDS, CONVEYOR_CYCLE_SECONDS = 900.0, 1800.0
-CABLE_BREAKS_AT = 30.0
-CAVITATION_STARTS_AT = 40.0
-# (time, severity): unheard, then a warning some hours ago, then far past any alarm limit.
-_DAMAGE = ((-20 * HOUR, 0.0), (-13 * HOUR, 0.3), (0.0, 0.56), (25.0, 0.56), (70.0, 0.85))
+CABLE_BREAKS_AT = 25.0
+CAVITATION_STARTS_AT = 30.0
+# (time, severity): unheard, then a warning some hours ago, then twice the alarm limit.
+_DAMAGE = ((-22 * HOUR, 0.0), (-14 * HOUR, 0.27), (0.0, 0.46), (20.0, 0.46), (50.0, 0.72))
 # Collapsing bubbles hiss at high frequencies, here at about twice the pump's own level.
 _CAVITATION_G, _CAVITATION_BAND_HZ = 0.09, (2500.0, 5000.0)
 
@@ -77,6 +77,10 @@ class Place:
     seed: int
     event: Event = _runs
     nuisances: tuple[str, ...] = ()
+
+    def settings(self) -> dict[str, object]:
+        own = {name: getattr(self, name) for name in ("name", "machine", "rpm", "bearing_type")}
+        return own | {"sample_rate": SAMPLE_RATE, "unit": "g", "iso_group": "medium_rigid"}
 
     def simulator(self) -> Machine:
         orders = CATALOGUE[self.bearing_type].orders

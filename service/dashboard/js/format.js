@@ -60,5 +60,7 @@ export const faultName = (fault) => FAULTS.get(fault) ?? fault;
 
 export const sentence = (text) => text.replace(/\b(inner|outer)_race\b/g, "$1 race");
 
+export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
+
 /** Channels are counted from 0, as in the API's evidence and reasons. */
 export const channelName = (channel) => `Channel ${channel}`;

@@ -119,7 +119,7 @@ export class Chart {
         y: { range: (_, min, max) => this.#view.y.range(min ?? 0, max ?? 0) },
       },
       axes: [
-        { ...axis(x), size: 26, space: x.time ? 70 : 60, ...(x.time && { values: timeTicks }) },
+        { ...axis(x), size: 20, space: x.time ? 70 : 60, ...(x.time && { values: timeTicks }) },
         { ...axis(y), size: 50, space: 34, ...y.axis },
       ],
       series: [{}, ...series.map(line)],

@@ -4,6 +4,9 @@ import { faultName, number } from "../format.js";
 
 const FREQUENCY = { name: "Frequency", unit: "Hz" };
 const LABEL_ROWS_PX = [-20, -7];
+const HARMONICS = [1, 2, 3, 4, 5];
+// Slip moves a line this far at most. Beyond it, the evidence was heard at another speed.
+const SLIP_SHARE = 0.04;
 const fromZero = (_, max) => [0, max * 1.08 || 1];
 
 export function waveformView(seconds, values, unit) {
@@ -45,31 +48,42 @@ export function spectrumView({ spectrum, band_hz: band, marks }, channel, unit) 
   };
 }
 
-/** `chosen` is the fault whose harmonics and sidebands stand out, in `ink`. */
-export function envelopeView({ envelope, band_hz: band, marks }, channel, unit, chosen, ink) {
+/** The harmonics and sidebands of the `chosen` fault stand out, in red if `evidence` shows it. */
+export function envelopeView({ envelope, band_hz: band, marks }, channel, unit, chosen, evidence) {
   const title = `Envelope spectrum, ${Math.round(band[0])}–${Math.round(band[1])} Hz`;
-  const own = marks.filter((mark) => mark.fault === chosen);
-  const others = marks.filter((mark) => mark.fault !== chosen && mark.harmonic === 1);
+  const firsts = marks.filter((mark) => mark.harmonic === 1);
+  const found = evidence?.fault === chosen ? evidence : null;
+  const own = firsts
+    .filter((mark) => mark.fault === chosen)
+    .flatMap((mark) => harmonics(mark, found));
+  const ink = found ? "alarm" : "accent";
   return {
     ...curveView(title, envelope, channel, unit, marks),
     under(pen) {
       for (const mark of own) drawMark(pen, mark, ink, LABEL_ROWS_PX[0], true);
       for (const mark of sidebands(own, marks)) drawMark(pen, mark, ink, LABEL_ROWS_PX[1]);
-      for (const mark of others) drawMark(pen, mark, "muted", LABEL_ROWS_PX[0]);
+      for (const mark of firsts)
+        if (mark.fault !== chosen) drawMark(pen, mark, "muted", LABEL_ROWS_PX[0]);
     },
   };
 }
 
+function harmonics(first, evidence) {
+  const slipped = Math.abs(evidence?.measured_hz / first.hz - 1) < SLIP_SHARE;
+  const hz = slipped ? evidence.measured_hz : first.hz;
+  return HARMONICS.map((harmonic) => ({ ...first, harmonic, hz: harmonic * hz }));
+}
+
 /** An inner race passes through the load zone once a turn, and a ball once a turn of the cage. */
-function sidebands(harmonics, marks) {
-  const source = { inner_race: "shaft", ball: "cage" }[harmonics[0]?.fault];
+function sidebands(lines, marks) {
+  const source = { inner_race: "shaft", ball: "cage" }[lines[0]?.fault];
   const spacing = marks.find((mark) => mark.fault === source);
   if (!spacing) return [];
   const side = (mark, step) => ({
     hz: mark.hz + step * spacing.hz,
     text: `${step < 0 ? "−" : "+"}${Math.abs(step)}`,
   });
-  return harmonics.flatMap((mark) => [-1, 1, -2, 2].map((step) => side(mark, step)));
+  return lines.slice(0, 3).flatMap((mark) => [-1, 1, -2, 2].map((step) => side(mark, step)));
 }
 
 function drawMark(pen, mark, ink, labelY, strong = false) {
@@ -77,18 +91,12 @@ function drawMark(pen, mark, ink, labelY, strong = false) {
   if (!pen.shows(x)) return;
   const style = strong ? { width: 5, alpha: 0.25 } : { dash: [2, 3], alpha: 0.7 };
   pen.line([x, strong ? labelY + 8 : 0], [x, pen.height], ink, style);
-  pen.label(
-    mark.text ?? markName(mark),
-    x,
-    labelY,
-    strong && ink !== "muted" ? "ink" : "muted",
-    strong ? 650 : 450,
-  );
+  pen.label(mark.text ?? markName(mark), x, labelY, strong ? "ink" : "muted", strong ? 650 : 450);
 }
 
 function markName({ fault, label, harmonic }) {
-  const name = label.replace("x", "×");
-  return fault === "shaft" || harmonic === 1 ? name : `${name} ×${harmonic}`;
+  if (fault === "shaft") return `${harmonic}×`;
+  return label.replace("x", "×") + (harmonic > 1 ? ` ×${harmonic}` : "");
 }
 
 /** The faults that these marks place, as choices for a list. */

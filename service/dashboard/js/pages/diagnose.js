@@ -78,7 +78,7 @@ export function diagnosePage(_, signal) {
     const [evidence] = finding.evidence;
     const { waveform: trace, spectra, unit } = finding;
     const draw = (channel) =>
-      charts.show({ trace, spectra, channel, unit: unit ?? "file's unit", fault: evidence?.fault });
+      charts.show({ trace, spectra, channel, unit: unit ?? "file's unit", evidence });
     const first = evidence?.channel ?? 0;
     const channels =
       finding.channels.length > 1 &&

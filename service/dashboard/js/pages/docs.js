@@ -2,6 +2,7 @@
 
 import { download, get } from "../api.js";
 import { fill, h } from "../dom.js";
+import { capital } from "../format.js";
 import { button, card, pageHead, snippet, table } from "../parts/layout.js";
 import { curl } from "../parts/welcome.js";
 
@@ -49,7 +50,7 @@ function reference(spec) {
     schema?.$ref ? spec.components.schemas[schema.$ref.split("/").at(-1)] : schema;
   const group = (tag) =>
     card(
-      tag[0].toUpperCase() + tag.slice(1),
+      capital(tag),
       null,
       operations.filter((each) => tagOf(each) === tag).map((each) => operation(each, resolve)),
     );

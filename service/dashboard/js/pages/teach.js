@@ -57,10 +57,9 @@ function content({ bearing, model }, signal) {
     h(
       "div.split",
       h("div.page", candidatesCard(lesson, signal), rangeCard(lesson, signal)),
-      h("div.page", summary, map),
+      summary,
     ),
-    report,
-    versions,
+    h("div.split", h("div.page", report, versions), map),
     examplesCard(lesson),
   ];
 }

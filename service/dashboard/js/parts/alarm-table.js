@@ -6,7 +6,7 @@ import { duration, faultName, moment, sentence } from "../format.js";
 import { live } from "../live.js";
 import { bearingLink } from "../routes.js";
 import { session } from "../session.js";
-import { badge, fullName } from "../status.js";
+import { badge, fullName, nameOf } from "../status.js";
 import { ask, field, select } from "./forms.js";
 import { button, table } from "./layout.js";
 import { toast } from "./notices.js";
@@ -45,12 +45,24 @@ function row(alarm, withBearing) {
     "tr",
     { "data-status": status, "data-state": alarm.state, "data-waiting": needsAttention(alarm) },
     h("td", badge(status, alarm.level === "instrument" ? "Instrument" : undefined)),
-    withBearing && h("td", h("a", { href: bearingLink(alarm.bearing) }, fullName(alarm.bearing))),
-    h("td", alarm.fault && h("strong", faultName(alarm.fault)), h("p", sentence(alarm.reason))),
+    withBearing && h("td.bearing", bearingCell(alarm.bearing)),
+    h(
+      "td.cause",
+      alarm.fault && h("strong", faultName(alarm.fault)),
+      h("p", sentence(alarm.reason)),
+    ),
     h("td.tight", moment(alarm.raised_at), h("p", lasted)),
-    h("td", handling(alarm)),
+    h("td.handling", handling(alarm)),
     h("td.tight", h("div.actions", actions(alarm))),
   );
+}
+
+function bearingCell(id) {
+  const health = live.bearings.get(id);
+  return [
+    h("a", { href: bearingLink(id) }, health ? nameOf(health) : id),
+    health?.machine && h("p", health.machine),
+  ];
 }
 
 function handling(alarm) {

@@ -77,11 +77,8 @@ export function candidatesCard(lesson, signal) {
     });
   }
 
-  const unknownFrames = () => {
-    const health = live.bearings.get(lesson.bearing);
-    return health?.window_counts.unknown;
-  };
-  const reload = reloadOn(signal, unknownFrames, RELOAD_MS, load);
+  const unknownWindows = () => live.bearings.get(lesson.bearing)?.window_counts.unknown;
+  const reload = reloadOn(signal, unknownWindows, RELOAD_MS, load);
   let shownFor;
   lesson.onChange(() => {
     if (shownFor !== version()) reload();

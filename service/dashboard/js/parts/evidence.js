@@ -48,8 +48,7 @@ export function waveformCard(id, signal, view, wanted, picked) {
       values: waveform.samples,
     };
     const channel = Math.min(view.channel, waveform.samples.length - 1);
-    if (!signal.aborted)
-      charts.show({ trace, spectra, channel, unit: "g", fault: evidence?.fault });
+    if (!signal.aborted) charts.show({ trace, spectra, channel, unit: "g", evidence });
   }
 
   function paintSteps() {

@@ -130,7 +130,8 @@ function paint(row) {
   const [name, state, finding, index, trend, level, age] = row.cells;
   const seconds = ageOf(health);
   fill(age, seconds == null ? NOTHING : duration(seconds));
-  const line = row.inView && isCurrent(status) && sparkline(health);
+  const value = isCurrent(status) ? health.health_index : null;
+  const line = row.inView && value != null && sparkline(health);
   const painted = [health, status, line];
   if (painted.every((each, at) => each === row.painted?.[at])) return;
   row.painted = painted;
@@ -138,7 +139,6 @@ function paint(row) {
   fill(name, h("strong", nameOf(health)), health.name && h("small", health.bearing));
   fill(state, badge(status));
   fill(finding, h("span", headline(health, status)), detail(health, status));
-  const value = isCurrent(status) ? health.health_index : null;
   fill(index, value == null ? NOTHING : [h("b", Math.round(value)), indexBar(value, status)]);
   fill(trend, line, value != null && h("small", trendWords(health.trend)));
   const levels = health.indicators.filter((each) => !each.sensor_fault).map((each) => each.rms_g);

@@ -2,6 +2,7 @@
 
 import { get, getAll, path, post } from "../api.js";
 import { count } from "../format.js";
+import { live } from "../live.js";
 import { reloadOn } from "../polling.js";
 import { toast } from "./notices.js";
 
@@ -9,14 +10,16 @@ const BUSY_MS = 700;
 // Someone else may be teaching it too.
 const IDLE_MS = 5000;
 const BATCHES_SHOWN = 25;
+const NO_BATCHES = { batches: [], total: 0 };
 
 export class Lesson extends EventTarget {
   /** Null until the model has been given an example. */
   model = null;
   /** The newest job. */
   job = null;
-  batches = { batches: [], total: 0 };
-  #exists = false;
+  batches = NO_BATCHES;
+  /** Null until it has been looked for: asking for a model that is not there logs an error. */
+  #exists = null;
 
   constructor(bearing, name, signal) {
     super();
@@ -38,16 +41,24 @@ export class Lesson extends EventTarget {
   }
 
   async #load() {
-    this.#exists ||= (await getAll("models", "models")).some((each) => each.name === this.name);
-    if (this.#exists) {
-      // The job first: once it has ended, the model that is read after it holds its outcome.
-      [this.job = null] = (await get("retrain", { model: this.name })).jobs;
-      [this.model, this.batches] = await Promise.all([
-        get(this.route),
-        get(`${this.route}/batches`, { limit: BATCHES_SHOWN }),
-      ]);
-    }
+    if (live.bearings.get(this.bearing)?.model_version != null) this.#exists ??= true;
+    this.#exists ??= (await getAll("models", "models")).some((each) => each.name === this.name);
+    if (this.#exists) await this.#read().catch((error) => this.#forget(error));
     this.dispatchEvent(new Event("change"));
+  }
+
+  async #read() {
+    // The job first: once it has ended, the model that is read after it holds its outcome.
+    [this.job = null] = (await get("retrain", { model: this.name })).jobs;
+    [this.model, this.batches] = await Promise.all([
+      get(this.route),
+      get(`${this.route}/batches`, { limit: BATCHES_SHOWN }),
+    ]);
+  }
+
+  #forget(error) {
+    if (error.status !== 404) throw error;
+    [this.#exists, this.model, this.job, this.batches] = [false, null, null, NO_BATCHES];
   }
 
   /** Post a label, and retrain at once if that is asked. */

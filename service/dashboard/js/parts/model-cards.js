@@ -3,7 +3,7 @@
 import { get, post } from "../api.js";
 import { modeMap } from "../charts/mode-map.js";
 import { fill, h } from "../dom.js";
-import { count, moment, percent } from "../format.js";
+import { capital, count, moment, percent } from "../format.js";
 import { session } from "../session.js";
 import { classTable } from "./examples.js";
 import { ask, field, input, select } from "./forms.js";
@@ -69,7 +69,7 @@ export function modelCards(lesson, signal) {
 
   lesson.onChange(paint);
   return {
-    summary: card(`Site model ${lesson.name}`, actions, job, classes),
+    summary: card(`Site model: ${lesson.name}`, actions, job, classes),
     report,
     map,
     versions,
@@ -91,7 +91,7 @@ function jobWords({ state, version, reason, report, rejected, asked_by: by, aske
     { "data-state": state },
     h("strong", JOB_WORDS[state], state === "promoted" && ` as version ${version}`),
     ["queued", "running"].includes(state) && h("progress", { "aria-label": "Retraining" }),
-    [...why].filter(Boolean).map((words) => h("p", words)),
+    [...why].filter(Boolean).map((words) => h("p", capital(words))),
     h("small", `Asked by ${by}, ${moment(at)}`),
   );
 }

@@ -13,8 +13,8 @@ export function signalCharts(signal) {
   let [shown, chosen, offered] = [null, null, null];
 
   function paintEnvelope() {
-    const { spectra, channel, unit, fault } = shown;
-    const marked = chosen ?? fault ?? "shaft";
+    const { spectra, channel, unit, evidence } = shown;
+    const marked = chosen ?? evidence?.fault ?? "shaft";
     const choices = markedFaults(spectra.marks);
     const choose = ({ target }) => {
       chosen = target.value;
@@ -29,14 +29,12 @@ export function signalCharts(signal) {
           select("marks", choices, marked, { "aria-label": "Lines to mark", onchange: choose }),
       );
     }
-    envelope.show(
-      envelopeView(spectra, channel, unit, marked, marked === fault ? "alarm" : "accent"),
-    );
+    envelope.show(envelopeView(spectra, channel, unit, marked, evidence));
   }
 
   return {
     node: h("div.signal-charts", envelope.node, h("div.pair", waveform.node, spectrum.node)),
-    /** `trace` holds `seconds` and `values` for each channel. `fault` is marked at first. */
+    /** `trace` holds `seconds` and `values` for each channel. The `evidence` is marked at first. */
     show(signals) {
       const { trace, spectra, channel, unit } = (shown = signals);
       waveform.show(waveformView(trace.seconds, trace.values[channel], unit));

@@ -2,17 +2,7 @@
 
 import { INDICATORS } from "../charts/trends.js";
 import { h } from "../dom.js";
-import {
-  NOTHING,
-  channelName,
-  count,
-  duration,
-  faultName,
-  moment,
-  number,
-  percent,
-  sentence,
-} from "../format.js";
+import { NOTHING, count, duration, moment, number, percent, sentence } from "../format.js";
 import { bearingLink, teachLink } from "../routes.js";
 import {
   ageOf,
@@ -76,12 +66,7 @@ function judge({ source, confidence, model_version: version }) {
 
 function nextSteps({ bearing, fault, hearing }) {
   const links = [
-    fault === "unknown" &&
-      h(
-        "a.button",
-        { href: teachLink({ bearing }) },
-        `Name this ${faultName(fault).toLowerCase()}`,
-      ),
+    fault === "unknown" && h("a.button", { href: teachLink({ bearing }) }, "Name this condition"),
     hearing && h("a.button", { href: bearingLink(hearing) }, `Open ${fullName(hearing)}`),
   ].filter(Boolean);
   return links.length > 0 && h("div.actions", links);
@@ -137,7 +122,7 @@ export function levelTiles(health, status, channel) {
       "div.level-tile",
       h("span", name),
       h("strong", number(value), value != null && h("small", ` ${unit}`)),
-      h("small", passed ? badge(passed, ratio) : ratio || channelName(channel)),
+      h("small", passed ? badge(passed, ratio) : ratio),
     );
   });
 }
