@@ -8,16 +8,22 @@ from pathlib import Path
 import pytest
 
 from benchmarks import faults_load as load
+from benchmarks.faults_trial import teach
 from benchmarks.running import TOKEN, serving
 
 EXAMPLES = os.environ.get("SCHEMA_EXAMPLES", "3")
 PHASES = os.environ.get("SCHEMA_PHASES", "examples,fuzzing")
-# Revoking the caller's own token would turn the rest of the run into refusals. Waiting for a
-# verdict or a job adds time, and no other input.
+# Real names take requests past the 404s, and deletions get others so that it stays so. Waiting for
+# a verdict or a job adds time, and no other input.
 CONFIG = """
 [parameters]
-"path.token_id" = "none"
+"path.bearing" = "pump"
+"path.name" = "pump"
 "query.wait" = false
+
+[[operations]]
+include-method = "DELETE"
+parameters = { "path.bearing" = "none", "path.name" = "none", "path.token_id" = "none" }
 """
 
 
@@ -25,8 +31,9 @@ CONFIG = """
 def test_no_request_meets_a_server_error(tmp_path):
     (tmp_path / "schemathesis.toml").write_text(CONFIG)
     with (tmp_path / "log").open("w") as log, serving(output=log) as service:
-        service.put("pump-7-de", **load.SETTINGS)
-        service.send("pump-7-de", load.recording("outer_race"), wait=True)
+        teach(service, "pump")
+        service.put("pump", **load.SETTINGS)
+        service.send("pump", load.recording("outer_race"), wait=True)
         options = (
             f"--checks not_a_server_error,response_schema_conformance --phases {PHASES} "
             f"--max-examples {EXAMPLES} --seed 1 --generation-database none --no-shrink "
@@ -36,6 +43,6 @@ def test_no_request_meets_a_server_error(tmp_path):
         command += [f"{service.url}/openapi.json", "--header", f"Authorization: Bearer {TOKEN}"]
         run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
         print(run.stdout[-20_000:], run.stderr)
-        assert service.get("/me")["role"] == "admin"
+        assert service.get("/health/pump")["frames"], "the run lost its token or its bearing"
     assert run.returncode == 0
     assert "Traceback" not in (tmp_path / "log").read_text()
