@@ -9,6 +9,7 @@ from msgspec.structs import asdict
 
 from bearingwatch.models.site.examples import label_key
 from bearingwatch.workers.store import bearings
+from bearingwatch.workers.store.jobs import has_learner
 from bearingwatch.workers.store.keys import NAME_PATTERN
 from bearingwatch.workers.store.model_records import Job, Model
 from bearingwatch.workers.store.plant import Plant
@@ -100,4 +101,8 @@ def _classes(model: Model) -> list[SiteClass]:
 
 async def shown_jobs(plant: Plant, jobs: Sequence[Job]) -> list[RetrainJob]:
     used_by = await users(plant, list({job.model for job in jobs}))
-    return [RetrainJob(**asdict(job), **used_by[job.model]) for job in jobs]
+    shown = [RetrainJob(**asdict(job), **used_by[job.model]) for job in jobs]
+    if (open_ := [job for job in shown if job.ended_at is None]) and not await has_learner(plant):
+        for job in open_:
+            job.reason = "no learning worker is running: the job waits for one"
+    return shown

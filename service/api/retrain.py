@@ -13,7 +13,7 @@ from bearingwatch.service.api.health import Limit
 from bearingwatch.service.api.model_replies import WAIT_SECONDS, RetrainJob, Wait, shown_jobs
 from bearingwatch.service.api.replies import answers, described, reply
 from bearingwatch.workers.store import jobs, live_models
-from bearingwatch.workers.store.errors import NotFound
+from bearingwatch.workers.store.errors import Conflict, NotFound
 from bearingwatch.workers.store.keys import NAME_PATTERN
 from bearingwatch.workers.store.plant import Plant
 
@@ -58,7 +58,8 @@ async def retrain(
     if body.recipe is not None:
         find_recipe(body.recipe)
     for name in await body.chosen(plant):
-        with contextlib.suppress(*([] if body.model else [NotFound])):
+        # One that was just deleted, or has jobs enough, must not hold up the other models.
+        with contextlib.suppress(*([] if body.model else [NotFound, Conflict])):
             asked.append(
                 await jobs.ask(plant, name, caller.name, body.mode, body.recipe, body.force)
             )

@@ -64,7 +64,7 @@ class Claim:
             elif result.refusal:
                 await jobs.end(draft, "rejected", result.refusal)
             else:
-                await jobs.end(draft, "unchanged", "no examples were waiting")
+                await jobs.end(draft, "unchanged", "nothing was waiting")
 
         await self._commit(edit)
 

@@ -1,9 +1,11 @@
 """Labelled samples: how they are checked, stored as a batch, and read back."""
 
+import asyncio
 import time
 import zlib
 from collections.abc import Sequence
 from typing import Self
+from weakref import WeakValueDictionary
 
 import msgspec
 import numpy as np
@@ -28,6 +30,8 @@ MAX_UNLEARNT_BATCHES = 5000
 SHORTEST_WINDOW = min(recipe.window for recipe in RECIPES.values())
 # One read stays well inside the link's time limit.
 _READ_BYTES = 16 * 2**20
+# A process's own requests queue here, which is cheaper than to collide in Redis and resend.
+_adding: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
 
 class Piece(msgspec.Struct, frozen=True, array_like=True):
@@ -88,7 +92,8 @@ async def add(
         await readiness.require_room(plant)
         return Added(new, old is not None, model.waiting)
 
-    return await registry.change(plant, name, edit, create=True)
+    async with _adding.setdefault(name, asyncio.Lock()):
+        return await registry.change(plant, name, edit, create=True)
 
 
 def _usable(signals: Sequence[Example], model: Model) -> list[Example]:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import msgspec
 
-from bearingwatch.workers.store import keys, registry
+from bearingwatch.workers.store import keys, leases, registry
 from bearingwatch.workers.store.errors import Conflict, NotFound, Unavailable
 from bearingwatch.workers.store.leases import START
 from bearingwatch.workers.store.model_records import Job, JobMode, JobState, Model
@@ -17,6 +17,8 @@ from bearingwatch.workers.store.registry import Draft
 
 MAX_OPEN_JOBS = 16
 ENDED_JOBS_KEPT = 1000
+# Several times what a learner takes to start. After it, nobody is kept waiting for one.
+NO_LEARNER_SECONDS = 60.0
 SCHEDULE = "schedule"
 """Who asked, when nobody did."""
 
@@ -70,8 +72,8 @@ async def end(draft: Draft, state: JobState, reason: str) -> None:
     model = draft.model
     job, model.learner = model.jobs.pop(0), None
     job.state, job.reason, job.version, job.ended_at = state, reason, model.version, time.time()
-    # Whatever this job left waiting gets a whole period before the schedule tries it.
-    model.waiting_since = None
+    if job.mode != "correction":  # What it left waiting gets a whole period before the next try.
+        model.waiting_since = None
     for old in await draft.plant.link.call("ZRANGE", keys.ENDED_ORDER, 0, -ENDED_JOBS_KEPT):
         draft.writes += [("HDEL", keys.ENDED_JOBS, old), ("ZREM", keys.ENDED_ORDER, old)]
     draft.writes += [
@@ -80,6 +82,10 @@ async def end(draft: Draft, state: JobState, reason: str) -> None:
         ("HINCRBY", keys.RETRAIN_OUTCOMES, state, 1),
         _RING,
     ]
+
+
+async def has_learner(plant: Plant) -> bool:
+    return bool((await leases.count_alive(plant, ["learn"]))["learn"])
 
 
 async def ask(
@@ -99,7 +105,7 @@ async def schedule(plant: Plant) -> None:
         model = draft.model
         if model.waiting_since and model.waiting_since <= due:
             model.waiting_since = None
-            if not model.jobs:
+            if all(job.mode == "correction" for job in model.jobs):
                 queue(draft, SCHEDULE, "incremental")
 
     # A few at a time, so that the caller gets back to its jobs.
@@ -143,18 +149,21 @@ async def recent(plant: Plant, name: str | None, count: int) -> list[Job]:
 
 
 async def wait(plant: Plant, asked: Sequence[Job], seconds: float) -> list[Job]:
-    """The jobs once they have ended, or as they stand when the time is up."""
+    """The jobs once they have ended, or as they stand when the time is up or no learner runs."""
     found, bell = list(asked), Bell(plant)
-    with contextlib.suppress(TimeoutError):
-        async with asyncio.timeout(seconds):
-            for place, job in enumerate(asked):
-                while found[place].ended_at is None:
-                    try:
-                        found[place] = await get(plant, job.id)
-                        if found[place].ended_at is None:
-                            await bell.listen(1)
-                    except Unavailable:
-                        await asyncio.sleep(RETRY_SECONDS)
-                    except NotFound:
-                        break
+    deadline, learner_seen = time.monotonic() + seconds, time.monotonic()
+    for place, job in enumerate(asked):
+        while found[place].ended_at is None:
+            if time.monotonic() > min(deadline, learner_seen + NO_LEARNER_SECONDS):
+                return found
+            try:
+                if await has_learner(plant):
+                    learner_seen = time.monotonic()
+                found[place] = await get(plant, job.id)
+                if found[place].ended_at is None:
+                    await bell.listen(1)
+            except Unavailable:
+                await asyncio.sleep(RETRY_SECONDS)
+            except NotFound:
+                break
     return found

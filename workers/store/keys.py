@@ -56,6 +56,11 @@ def bridge(client_id: str) -> str:
     return f"bw:{{plant}}:bridge:{client_id}"
 
 
+def packets(client_id: str) -> str:
+    """Hash: each of an MQTT session's 65,535 packet numbers -> its last message's digest."""
+    return f"bw:{{plant}}:packets:{client_id}"
+
+
 def retained(client_id: str) -> str:
     """Set of the bearings whose health this MQTT session has left with its broker."""
     return f"bw:{{plant}}:retained:{client_id}"

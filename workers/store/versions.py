@@ -11,7 +11,7 @@ from msgspec.structs import asdict, replace
 from bearingwatch.models.site.examples import label_key
 from bearingwatch.models.site.memory import Memory
 from bearingwatch.models.site.model import SiteModel
-from bearingwatch.workers.store import keys, streams
+from bearingwatch.workers.store import keys, readiness
 from bearingwatch.workers.store.errors import Conflict, NotFound
 from bearingwatch.workers.store.model_records import (
     Batch,
@@ -26,7 +26,7 @@ from bearingwatch.workers.store.registry import Draft
 VERSIONS_KEPT = 10
 # Older weights stay while waiting frames may name them. With no inference, that has to end.
 MAX_WEIGHTS = 1000
-# Redis stamps frames and a worker stamps versions; their clocks may differ by this much.
+# A version is retired by one process's clock, a moment before its commit, and pruned by another's.
 CLOCK_MARGIN_SECONDS = 10.0
 # The memory holds what was learnt. Recent samples stay too, for full refits and corrections.
 LEARNT_BYTES_KEPT = 32 * 2**20
@@ -116,21 +116,14 @@ async def _prune(draft: Draft, live: Version) -> None:
         model.versions.remove(oldest)
         draft.writes += [("HDEL", draft.key(part), oldest) for part in _PARTS]
     if spare := [number for number in model.retired if number not in model.versions]:
-        horizon = await _oldest_frame(draft.plant) - CLOCK_MARGIN_SECONDS
+        # A frame names no version that was retired before it arrived.
+        horizon = time.time() - await readiness.longest_wait(draft.plant) - CLOCK_MARGIN_SECONDS
         for number in spare:
             if model.retired[number] < horizon:
                 del model.retired[number]
                 draft.writes.append(("HDEL", draft.key("weights"), number))
     if len(model.retired) > MAX_WEIGHTS:
         raise Conflict(f"waiting frames hold {MAX_WEIGHTS} old versions: start an inference worker")
-
-
-async def _oldest_frame(plant: Plant) -> float:
-    """When the oldest frame without a verdict arrived. It names no version retired before then."""
-    now = time.time()
-    reads = [("XRANGE", part.frames, "-", "+", "COUNT", 1) for part in plant.partitions]
-    firsts = (entries[0][0] for entries in await plant.link.run(reads) if entries)
-    return min(map(streams.arrival_time, firsts), default=now)
 
 
 async def roll_back(draft: Draft, number: int | None) -> list[str]:
