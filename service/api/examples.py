@@ -6,7 +6,7 @@ from typing import Any
 
 import msgspec
 from fastapi import APIRouter, Request, Response
-from pydantic import ConfigDict, Field, StrictFloat
+from pydantic import ConfigDict, Field, SkipValidation
 
 from bearingwatch.models.errors import InputError
 from bearingwatch.models.site.examples import MAX_ACCELERATION_G, normalise_label
@@ -42,9 +42,9 @@ class LabelRequest(Body):
     )
 
     label: str
-    start: StrictFloat | str
+    start: SkipValidation[float | str]
     """Epoch seconds or ISO 8601, like `end`."""
-    end: StrictFloat | str
+    end: SkipValidation[float | str]
     model: str | None = Field(None, pattern=NAME_PATTERN)
     """By default the bearing's own."""
 

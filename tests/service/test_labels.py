@@ -45,6 +45,7 @@ def test_a_range_that_is_gone_gets_an_error_listing_what_remains(service, pupil)
     assert gone.status_code == 404
     assert gone.json()["remaining"] == [{"start": START, "end": START + 6 * WINDOW / RATE}]
     assert "What remains: 2023-11-14T22:13:20Z" in gone.json()["detail"]
+    assert label(pupil, "rub", [True], START).json()["field"] == "start"
     assert label(pupil, "rub", START + 1, START).json()["field"] == "end"
     assert label(pupil, "rub", START, START + 0.01).json()["field"] == "samples"
     assert service.http.get(pupil.path).status_code == 404
