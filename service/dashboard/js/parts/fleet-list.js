@@ -34,7 +34,8 @@ export class FleetList {
   #body = h("div");
   #rows = new Map();
   #groups = new Map();
-  #order = [];
+  /** The rows on show, each with what decided its place. */
+  #placed = new Map();
   #watcher = new IntersectionObserver((entries) => this.#seen(entries), { rootMargin: "200px" });
   node = h(
     "section.card.flush.fleet",
@@ -52,16 +53,15 @@ export class FleetList {
 
   /** `entries` hold a health and its present status. */
   show(entries) {
-    const rows = entries.map((entry) => this.#update(entry)).sort(worstFirst);
+    const rows = entries.map((entry) => this.#update(entry));
     this.node.hidden = !rows.length;
-    const moved = (row, at) => row !== this.#order[at] || row.placedIn !== row.health.machine;
-    if (rows.length === this.#order.length && !rows.some(moved)) return;
-    this.#order = rows;
+    const inPlace = (row) => this.#placed.get(row) === row.place;
+    if (rows.length === this.#placed.size && rows.every(inPlace)) return;
+    this.#placed = new Map(rows.map((row) => [row, row.place]));
     const machines = new Map();
-    for (const row of rows) {
-      row.placedIn = row.health.machine;
-      if (!machines.has(row.placedIn)) machines.set(row.placedIn, []);
-      machines.get(row.placedIn).push(row.node);
+    for (const { health, node } of rows.sort(worstFirst)) {
+      if (!machines.has(health.machine)) machines.set(health.machine, []);
+      machines.get(health.machine).push(node);
     }
     arrange(
       this.#body,
@@ -88,6 +88,7 @@ export class FleetList {
       rank,
       index: rank <= WORST_RANKS ? (health.health_index ?? 100) : 100,
     });
+    row.place = `${rank} ${Math.round(row.index)} ${health.machine}`;
     if (changed || row.inView) paint(row);
     return row;
   }
