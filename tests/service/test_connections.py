@@ -1,6 +1,7 @@
 """Limits refuse quickly, and peers that are silent, slow or greedy keep nobody else out."""
 
 import contextlib
+import itertools
 import json
 import socket
 import threading
@@ -19,6 +20,10 @@ FRAME = Machine(1).capture(0.5)
 KIND = {"sample_rate": 12000, "unit": "g"}
 CONNECTIONS, WEBSOCKETS, BEARINGS = 16, 4, 12
 AUTHORISED = f"Host: x\r\nAuthorization: Bearer {TOKEN}\r\n"
+UPGRADE = (
+    "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
+    "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n"
+)
 
 
 @pytest.fixture(scope="module")
@@ -30,7 +35,9 @@ def small():
 
 def connect(service, text=""):
     peer = socket.socket()
-    peer.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4096)
+    # Small buffers at both ends, so that a peer that does not read is felt soon.
+    peer.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 2048)
+    peer.setsockopt(socket.IPPROTO_TCP, socket.TCP_MAXSEG, 536)
     peer.settimeout(60)
     peer.connect(("127.0.0.1", service.http.base_url.port))
     peer.sendall(text.encode())
@@ -163,23 +170,31 @@ def test_a_flooding_sensor_holds_up_no_other_in_its_partition(small):
         flooding.join()
 
 
-def test_a_websocket_reader_that_takes_nothing_is_dropped(small, bearing):
-    small.send(bearing, FRAME, wait=True, **KIND)
-    upgrade = (
-        "Upgrade: websocket\r\nConnection: Upgrade\r\nSec-WebSocket-Version: 13\r\n"
-        "Sec-WebSocket-Key: AAAAAAAAAAAAAAAAAAAAAA==\r\n\r\n"
-    )
-    with (
-        connect(small, f"GET /ws/samples HTTP/1.1\r\n{AUTHORISED}{upgrade}") as peer,
-        small.socket(f"/ws/health?bearing={bearing}") as other,
-    ):
+def test_a_sender_that_reads_no_acknowledgement_is_dropped(small):
+    with connect(small, f"GET /ws/samples HTTP/1.1\r\n{AUTHORISED}{UPGRADE}") as peer:
         assert status(peer) == 101
         with pytest.raises(ConnectionError):
             while True:
                 peer.sendall(b"\x82\x80\0\0\0\0" * 10_000)  # Empty messages: each gets a refusal.
-        assert not connections_to(small, peer)
-        small.send(bearing, FRAME)
-        eventually(lambda: json.loads(other.recv(60)).get("frames") == 2)
+
+
+def test_a_reader_of_health_that_takes_nothing_is_dropped_and_holds_up_no_other(small, bearing):
+    path, counts = f"/ws/health?bearing={bearing}&interval=0", itertools.count(1)
+
+    def is_dropped_after_one_more_frame():
+        small.send(bearing, FRAME[:, :600], **KIND)
+        count = next(counts)
+        while json.loads(other.recv(60)).get("frames") != count:
+            pass
+        return not connections_to(small, peer)
+
+    with (
+        connect(small, f"GET {path} HTTP/1.1\r\n{AUTHORISED}{UPGRADE}") as peer,
+        small.socket(path) as other,
+    ):
+        assert status(peer) == 101
+        assert connections_to(small, peer)
+        eventually(is_dropped_after_one_more_frame, 150)
 
 
 def test_past_the_limit_of_bearings_none_is_made(small):
