@@ -3,6 +3,7 @@
 import getpass
 import os
 import shutil
+import signal
 import socket
 import subprocess
 import tempfile
@@ -44,6 +45,12 @@ class Mosquitto:
     def stop(self):
         self.process.terminate()
         self.process.wait()
+
+    def save(self):
+        """Write the state to disk, as it does by itself now and then."""
+        (file := self._file.with_name("mosquitto.db")).unlink(missing_ok=True)
+        self.process.send_signal(signal.SIGUSR1)
+        eventually(file.exists)
 
     def _answers(self):
         assert self.process.poll() is None, "Mosquitto did not start"

@@ -9,7 +9,7 @@ from typing import Any
 import aiomqtt
 
 from bearingwatch.workers.mqtt.broker import Broker
-from bearingwatch.workers.mqtt.connection import subscribed
+from bearingwatch.workers.mqtt.connection import Connection, connected
 from bearingwatch.workers.mqtt.herald import Herald
 from bearingwatch.workers.mqtt.intake import Intake
 from bearingwatch.workers.stage import membership
@@ -19,41 +19,48 @@ from bearingwatch.workers.store.errors import Unavailable
 from bearingwatch.workers.store.leases import HEARTBEAT_SECONDS
 from bearingwatch.workers.store.plant import Plant
 
+# Prompt after a broker's restart, and no burden on one that refuses us.
+RETRY_SECONDS = 1.0
+
 log = logging.getLogger(__name__)
 
 
 async def run(plant: Plant, stop: asyncio.Event, broker: Broker, client_id: str | None) -> None:
     """Whatever goes wrong, hang up: the broker then queues, and sends again what is unanswered."""
-    async with membership(plant, bridges.RUNNING) as member:
+    said: str | None = None
+
+    async def attend(session: Session, connection: Connection) -> None:
+        nonlocal said
+        await connection.listen()
+        if said:
+            log.warning("connected to %s port %d", broker.host, broker.port)
         said = None
+        async with membership(plant, bridges.CONNECTED):
+            await Herald(plant, session, connection).run()
+
+    async with membership(plant, bridges.RUNNING) as member:
         while not stop.is_set():
             try:
                 session = await bridges.claim(member, client_id)
-                async with (
-                    subscribed(broker, session.client_id) as connection,
-                    membership(plant, bridges.CONNECTED),
-                ):
-                    if said:
-                        log.warning("connected to %s port %d", broker.host, broker.port)
-                    said = None
+                async with connected(broker, session.client_id) as connection:
                     await _until_one_ends(
                         stop.wait(),
                         connection.raise_when_lost(),
                         _keep(session),
+                        attend(session, connection),
                         Intake(plant, session, broker.topics).run(connection),
-                        Herald(plant, session, connection).run(),
                     )
             except (aiomqtt.MqttError, Unavailable, Taken) as error:
                 if said != (cause := _explain(error, broker)):
                     log.warning("waiting: %s", said := cause)
                 with contextlib.suppress(TimeoutError):
-                    await asyncio.wait_for(stop.wait(), HEARTBEAT_SECONDS)
+                    await asyncio.wait_for(stop.wait(), RETRY_SECONDS)
 
 
 async def _keep(session: Session) -> None:
     while True:
         await asyncio.sleep(HEARTBEAT_SECONDS)
-        await session.save()
+        await session.confirm()
 
 
 async def _until_one_ends(*work: Coroutine[Any, Any, Any]) -> None:

@@ -1,13 +1,15 @@
 """One connection to the broker, on which a message is acknowledged only when told to be.
 
-aiomqtt acknowledges a message as soon as it is read, and hides its DUP flag. So this reaches the
-paho client underneath for those two things.
+aiomqtt reads without limit, acknowledges a message as soon as it is read, and hides its DUP flag.
+So this reaches the paho client underneath for those three things.
 """
 
 import asyncio
 import contextlib
 import math
 import socket
+import ssl
+import time
 from collections.abc import AsyncIterator, Iterable
 from typing import Any
 
@@ -20,11 +22,12 @@ from paho.mqtt.subscribeoptions import SubscribeOptions
 from bearingwatch.models.sequencing import REMEMBERED_FRAMES
 from bearingwatch.workers.mqtt.broker import Broker
 
-# The broker sends no more than this ahead of our acknowledgements, and may send them all again.
-RECEIVE_MAXIMUM = REMEMBERED_FRAMES // 2
-# Nothing holds back QoS 0, so past this much waiting it is dropped.
-MAX_WAITING_BYTES = 64 * 2**20
-MAX_WAITING_MESSAGES = 4096
+# After a crash this many may come again, and acquisition must still remember them.
+BATCH_MESSAGES = REMEMBERED_FRAMES // 2
+# Past either, the socket is left unread. A broker's own limit is not enough: it does not cover
+# QoS 0, and Mosquitto 2.0.11 sends its whole queue whatever Receive Maximum says.
+MAX_WAITING_MESSAGES = 2 * BATCH_MESSAGES
+MAX_WAITING_BYTES = 32 * 2**20
 # Outlasts a holiday's outage, yet an installation that is gone does not queue for ever.
 SESSION_SECONDS = 14 * 86400
 # The broker publishes the last will after one and a half times this of silence.
@@ -38,7 +41,7 @@ class Connection(aiomqtt.Client):
         session = _properties(
             PacketTypes.CONNECT,
             SessionExpiryInterval=SESSION_SECONDS,
-            ReceiveMaximum=RECEIVE_MAXIMUM,
+            ReceiveMaximum=MAX_WAITING_MESSAGES,
         )
         super().__init__(
             broker.host,
@@ -57,53 +60,85 @@ class Connection(aiomqtt.Client):
         )
         self._client.manual_ack_set(True)
         self.topics = broker.topics
-        self.dropped = 0
-        """QoS 0 messages that found no room."""
         self._waiting: list[MQTTMessage] = []
         self._waiting_bytes = 0
+        self._paused = False
         self._arrived = asyncio.Event()
 
-    async def take(self, wait_seconds: float) -> list[MQTTMessage]:
-        """All the messages that wait, in order, once there is one or the time is up."""
-        with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(wait_seconds):
-                await self._arrived.wait()
-        taken, self._waiting, self._waiting_bytes = self._waiting, [], 0
-        self._arrived.clear()
+    async def listen(self) -> None:
+        """Subscribe. The answer may lie behind any number of queued messages."""
+        # A retained frame may be of any age, and would make a dead sensor look alive.
+        options = SubscribeOptions(qos=1, retainHandling=SubscribeOptions.RETAIN_DO_NOT_SEND)
+        topic = self.topics.all_samples
+        wanted = [(topic, options), (self.topics.status, options)]
+        granted, _ = await self.subscribe(wanted, timeout=math.inf)
+        if granted != 1:
+            raise aiomqtt.MqttError(f"subscribing to {topic} at QoS 1 was answered: {granted}")
+
+    async def take(self) -> list[MQTTMessage]:
+        """The next messages, in order."""
+        if not self._waiting:
+            self._arrived.clear()
+            await self._arrived.wait()
+        taken, self._waiting = self._waiting[:BATCH_MESSAGES], self._waiting[BATCH_MESSAGES:]
+        self._waiting_bytes -= sum(len(message.payload) for message in taken)
+        self._pace()
         return taken
+
+    def say_online(self, seconds: float) -> None:
+        """It comes back through the session's queue, and so dates what is behind it."""
+        now = b"%d" % time.time()
+        marks = _properties(
+            PacketTypes.PUBLISH, MessageExpiryInterval=math.ceil(seconds), CorrelationData=now
+        )
+        self._client.publish(self.topics.status, ONLINE, 1, True, marks)
 
     def acknowledge(self, messages: Iterable[MQTTMessage]) -> None:
         for message in messages:
             self._client.ack(message.mid, message.qos)
 
     async def retain(self, topic: str, payload: bytes, seconds: float | None = None) -> None:
-        """Leave this with the broker, for so long or for good. An empty payload clears."""
+        """Leave this with the broker, for so long or for good.
+
+        At QoS 0, so as never to wait behind queued frames. A new connection says it all again.
+        """
         expiry = {} if seconds is None else {"MessageExpiryInterval": math.ceil(seconds)}
-        await self.publish(topic, payload, 1, True, _properties(PacketTypes.PUBLISH, **expiry))
+        await self.publish(topic, payload, 0, True, _properties(PacketTypes.PUBLISH, **expiry))
+
+    async def clear(self, topic: str) -> None:
+        """Returns once the broker retains nothing there."""
+        await self.publish(topic, b"", 1, True, timeout=math.inf)
 
     async def raise_when_lost(self) -> None:
         await anext(self.messages)  # Nothing is ever queued there.
 
     def _on_message(self, client: Any, userdata: Any, message: MQTTMessage) -> None:
-        full = self._waiting_bytes > MAX_WAITING_BYTES or len(self._waiting) > MAX_WAITING_MESSAGES
-        if full and not message.qos:
-            self.dropped += 1
-            return
         self._waiting.append(message)
         self._waiting_bytes += len(message.payload)
         self._arrived.set()
+        self._pace()
+
+    def _pace(self) -> None:
+        full = self._waiting_bytes > MAX_WAITING_BYTES or len(self._waiting) >= MAX_WAITING_MESSAGES
+        if full != self._paused and (link := self._client.socket()):
+            self._paused = full
+            if full:
+                self._loop.remove_reader(link.fileno())
+            else:
+                self._loop.add_reader(link.fileno(), self._read)
+
+    def _read(self) -> None:
+        self._client.loop_read()
+        # What TLS has already decrypted does not make the socket readable.
+        while isinstance(link := self._client.socket(), ssl.SSLSocket) and link.pending():
+            self._client.loop_read()
 
 
 @contextlib.asynccontextmanager
-async def subscribed(broker: Broker, client_id: str) -> AsyncIterator[Connection]:
+async def connected(broker: Broker, client_id: str) -> AsyncIterator[Connection]:
     """Resume the session, and leave the status `offline` however the block ends."""
     async with Connection(broker, client_id) as connection:
         try:
-            # A retained frame may be of any age, and would make a dead sensor look alive.
-            options = SubscribeOptions(qos=1, retainHandling=SubscribeOptions.RETAIN_DO_NOT_SEND)
-            (granted,) = await connection.subscribe(broker.topics.all_samples, options=options)
-            if granted != 1:
-                raise aiomqtt.MqttError(f"QoS 1 on {broker.topics.all_samples} got: {granted}")
             yield connection
         finally:
             # The broker keeps the will to itself after an orderly goodbye.
@@ -111,7 +146,13 @@ async def subscribed(broker: Broker, client_id: str) -> AsyncIterator[Connection
                 await connection.retain(broker.topics.status, OFFLINE)
 
 
-def _properties(packet_type: int, **values: int) -> Properties:
+def said_at(status: MQTTMessage) -> float:
+    """The time that `say_online` put on a message, or 0."""
+    stamp: bytes = getattr(status.properties, "CorrelationData", b"")[:12]
+    return min(float(stamp), time.time()) if stamp.isdigit() else 0.0
+
+
+def _properties(packet_type: int, **values: int | bytes) -> Properties:
     properties = Properties(packet_type)  # type: ignore[no-untyped-call]
     for name, value in values.items():
         setattr(properties, name, value)

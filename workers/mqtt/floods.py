@@ -2,8 +2,8 @@
 
 The broker keeps one queue for all sensors, so waiting for one bearing's backlog holds up the rest.
 Both a flood and the queue left by an outage arrive faster than the workers judge. But whatever is
-queued was sent since the queue was last empty, and only a flood has sent more in that time than a
-sensor can measure.
+queued was sent after the last of the bridge's own messages that came back, and only a flood has
+sent more in that time than a sensor can measure.
 """
 
 # A sensor may run this far ahead of the rate, to empty a buffer of its own.
@@ -15,20 +15,19 @@ COMPANY_SECONDS = 60.0
 class FloodMeter:
     """A leaky bucket for each bearing. Times are epoch seconds."""
 
-    def __init__(self, bytes_per_second: float, idle_at: float) -> None:
-        self.idle_at = idle_at
-        """When the broker's queue was last empty."""
+    def __init__(self, bytes_per_second: float) -> None:
+        self._since = 0.0
         self._rate = bytes_per_second
         self._paid_until: dict[str, float] = {}
         self._heard: dict[str, float] = {}
 
-    def note_idle(self, now: float) -> None:
-        self.idle_at = now
-        self._paid_until = {id_: at for id_, at in self._paid_until.items() if at > now}
+    def note_queue_since(self, moment: float) -> None:
+        """All that is still to come was sent after this."""
+        self._since = max(self._since, moment)
+        self._paid_until = {id_: at for id_, at in self._paid_until.items() if at > self._since}
 
     def charge(self, bearing: str, cost_bytes: int, now: float) -> None:
-        """For a frame that was taken."""
-        paid = max(self._paid_until.get(bearing, 0.0), self.idle_at) + cost_bytes / self._rate
+        paid = max(self._paid_until.get(bearing, 0.0), self._since) + cost_bytes / self._rate
         # Capped, so that a sensor which calms down is soon forgiven.
         self._paid_until[bearing] = min(paid, now + 2 * BURST_SECONDS)
         self._heard.pop(bearing, None)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 import msgspec
 
-from bearingwatch.workers.mqtt.connection import ONLINE, Connection
+from bearingwatch.workers.mqtt.connection import Connection
 from bearingwatch.workers.store import health
 from bearingwatch.workers.store.bridges import Session
 from bearingwatch.workers.store.events import Follower
@@ -18,11 +18,11 @@ ROUND_SECONDS = 0.25
 # Finds what raises no event, and what a burst of events pushed out.
 SWEEP_SECONDS = 30.0
 # `online` lapses by itself, in case the broker dies together with the bridge.
-ONLINE_SECONDS = 30.0
+ONLINE_SECONDS, ONLINE_EVERY_SECONDS = 30.0, 5.0
 # Health lapses this long after it would turn stale: enough for a live bridge to replace it.
 GRACE_SECONDS = 2.0
 _READ_AT_ONCE = 250
-# The fewest that common brokers let a client have unacknowledged.
+# More, and aiomqtt warns of pending calls.
 _PUBLISHED_AT_ONCE = 10
 
 
@@ -56,11 +56,9 @@ class Herald:
         await self._sweep()
         swept_at, online_at = time.monotonic(), -ONLINE_SECONDS
         while True:
-            if time.monotonic() - online_at > ONLINE_SECONDS / 3:
+            if time.monotonic() - online_at > ONLINE_EVERY_SECONDS:
                 online_at = time.monotonic()
-                await self._connection.retain(
-                    self._connection.topics.status, ONLINE, ONLINE_SECONDS
-                )
+                self._connection.say_online(ONLINE_SECONDS)
             await asyncio.sleep(ROUND_SECONDS)
             events = await follower.next(wait_seconds=0)
             if events is None or time.monotonic() - swept_at > SWEEP_SECONDS:
@@ -94,9 +92,10 @@ class Herald:
         topic, lifetime = self._connection.topics.health(bearing), None
         self._stale_at.pop(bearing, None)
         self._published.pop(bearing, None)
-        if body:
-            standing = _standings.decode(body)
-            self._published[bearing] = standing.status
-            if (left := standing.seconds_left()) is not None:
-                self._stale_at[bearing], lifetime = now + left, left + GRACE_SECONDS
-        await self._connection.retain(topic, body or b"", lifetime)
+        if body is None:
+            return await self._connection.clear(topic)
+        standing = _standings.decode(body)
+        self._published[bearing] = standing.status
+        if (left := standing.seconds_left()) is not None:
+            self._stale_at[bearing], lifetime = now + left, left + GRACE_SECONDS
+        return await self._connection.retain(topic, body, lifetime)

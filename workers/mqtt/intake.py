@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
+import xxhash
 from msgspec.structs import replace
 from paho.mqtt.client import MQTTMessage
 
 from bearingwatch.models.errors import InputError
 from bearingwatch.workers.mqtt.broker import Topics
-from bearingwatch.workers.mqtt.connection import Connection
+from bearingwatch.workers.mqtt.connection import Connection, said_at
 from bearingwatch.workers.mqtt.floods import FloodMeter
 from bearingwatch.workers.store import frames, keys, streams, totals
 from bearingwatch.workers.store.bridges import Session
@@ -26,8 +27,6 @@ from bearingwatch.workers.store.errors import BacklogFull, Conflict, NotFound
 from bearingwatch.workers.store.frames import Frame, TooLarge
 from bearingwatch.workers.store.plant import Plant
 
-# A broker with a queue answers acknowledgements with further messages well within this.
-IDLE_SECONDS = 0.5
 # A flood is written up this often, so that it does not push out every other dead letter.
 FLOOD_LETTER_SECONDS = 60.0
 
@@ -65,34 +64,42 @@ class Intake:
     def __init__(self, plant: Plant, session: Session, topics: Topics) -> None:
         self._plant, self._session, self._topics = plant, session, topics
         self._door = Door(plant)
-        self._meter = FloodMeter(plant.settings.bearing_backlog_bytes, session.idle_at)
+        self._meter = FloodMeter(plant.settings.mqtt_flood_bytes_per_second)
         self._flood_letters: dict[str, float] = {}
 
     async def run(self, connection: Connection) -> None:
         while True:
-            if messages := await connection.take(IDLE_SECONDS):
-                refused = await self._store(messages)
-                dropped, connection.dropped = connection.dropped, 0
-                await self._record(refused, dropped)
-                # Only now, and in the order of arrival, as MQTT demands.
-                connection.acknowledge(messages)
-            else:
-                self._meter.note_idle(time.time() - IDLE_SECONDS)
-                self._session.idle_at = self._meter.idle_at
+            await self._take(connection, await connection.take())
 
-    async def _store(self, messages: Sequence[MQTTMessage]) -> list[tuple[str, Refusal]]:
-        """Make every good frame durable, however long that takes. Returns the refusals."""
+    async def _take(self, connection: Connection, messages: Sequence[MQTTMessage]) -> None:
+        """Make every good frame durable, however long that takes."""
         refused: list[tuple[str, Refusal]] = []
         waiting: list[Arrival] = []
+        digests: dict[int, bytes] = {}
+        known = await self._session.packets([message.mid for message in messages if message.qos])
         for message in messages:
+            if message.topic == self._topics.status:
+                self._meter.note_queue_since(said_at(message))
+                continue
             bearing = self._topics.bearing_of(message.topic)
             try:
-                waiting.append((keys.checked_name(bearing), _frame_of(bearing, message)))
+                frame = _frame_of(keys.checked_name(bearing), message)
             except InputError as refusal:
                 refused.append((bearing[:100], refusal))
+                continue
+            if message.qos:
+                digests[message.mid] = digest = _digest(message)
+                # A broker that lost acknowledgements may repeat more than acquisition remembers.
+                if known[message.mid] == digest and (frame.packet is None or frame.repeated):
+                    continue
+            self._meter.charge(bearing, max(len(frame.data), MIN_FRAME_COST_BYTES), time.time())
+            waiting.append((bearing, frame))
         while waiting := await self._offer(waiting, refused):
             await asyncio.sleep(BACKLOG_POLL_SECONDS)
-        return refused
+        await self._record(refused)
+        # Only now, and in the order of arrival, as MQTT demands.
+        connection.acknowledge(messages)
+        await self._session.note_packets(digests)
 
     async def _offer(
         self, arrivals: list[Arrival], refused: list[tuple[str, Refusal]]
@@ -102,8 +109,8 @@ class Intake:
         outcomes, now, held = await self._door.accept(arrivals, 0), time.time(), []
         for (bearing, frame), outcome in zip(arrivals, outcomes, strict=True):
             if isinstance(outcome, bytes):
-                self._meter.charge(bearing, max(len(frame.data), MIN_FRAME_COST_BYTES), now)
-            elif not isinstance(outcome, BacklogFull):
+                continue
+            if not isinstance(outcome, BacklogFull):
                 refused.append((bearing, outcome))
             elif self._meter.floods(bearing, now):
                 refused.append((bearing, _FLOOD))
@@ -111,9 +118,9 @@ class Intake:
                 held.append((bearing, frame))
         return held
 
-    async def _record(self, refused: Sequence[tuple[str, Refusal]], dropped: int) -> None:
+    async def _record(self, refused: Sequence[tuple[str, Refusal]]) -> None:
         counts = Counter(_CAUSES.get(type(refusal), "bad_input") for _, refusal in refused)
-        await totals.add_refusals(self._plant, counts + Counter(backlog_full=dropped))
+        await totals.add_refusals(self._plant, counts)
         now = time.time()
         arrival = b"%d-0" % (now * 1000)
         await self._plant.link.run(
@@ -129,6 +136,10 @@ class Intake:
             return False
         self._flood_letters[flooder] = now
         return True
+
+
+def _digest(message: MQTTMessage) -> bytes:
+    return xxhash.xxh3_64_digest(message.payload, xxhash.xxh3_64_intdigest(message.topic.encode()))
 
 
 def _frame_of(bearing: str, message: MQTTMessage) -> Frame:

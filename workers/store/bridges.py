@@ -1,7 +1,7 @@
 """Which MQTT bridge holds a session. A broker throws out one client for the next with its id."""
 
 import secrets
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from bearingwatch.workers.store import keys
@@ -17,14 +17,11 @@ class Taken(Exception):
         super().__init__(f"another bridge holds the session {client_id!r}, so this one stands by")
 
 
-@dataclass
+@dataclass(frozen=True)
 class Session:
     link: Link
     client_id: str
     owner: str
-    idle_at: float
-    """When the broker last had nothing queued; 0 if that is not known."""
-    _saved_idle_at: float = 0.0
 
     async def confirm(self) -> None:
         if (
@@ -33,11 +30,16 @@ class Session:
         ):
             raise Taken(self.client_id)
 
-    async def save(self) -> None:
-        await self.confirm()
-        if self.idle_at != self._saved_idle_at:
-            self._saved_idle_at = self.idle_at
-            await self.link.commit([("HSET", keys.bridge(self.client_id), "idle_at", self.idle_at)])
+    async def packets(self, numbers: Sequence[int]) -> dict[int, bytes | None]:
+        """The digest of the last message that was dealt with under each packet number."""
+        key = keys.packets(self.client_id)
+        stored = await self.link.call("HMGET", key, *numbers) if numbers else []
+        return dict(zip(numbers, stored, strict=True))
+
+    async def note_packets(self, digests: Mapping[int, bytes]) -> None:
+        if digests:
+            flat = (each for pair in digests.items() for each in pair)
+            await self.link.commit([("HSET", keys.packets(self.client_id), *flat)])
 
     async def retained(self) -> list[str]:
         return [id_.decode() for id_ in await self.link.call("SMEMBERS", self._retained)]
@@ -60,13 +62,13 @@ async def claim(member: Member, client_id: str | None) -> Session:
     link = member.plant.link
     client_id = client_id or await _own_client_id(link)
     key = keys.bridge(client_id)
-    owner, idle_at = await link.call("HMGET", key, "owner", "idle_at")
+    owner = await link.call("HGET", key, "owner")
     await member.beat()
     if owner != member.name.encode():
         take, unchanged = ("HSET", key, "owner", member.name), (("HGET", key, "owner"), owner)
         if (owner and owner.decode() in member.alive) or not await link.commit([take], [unchanged]):
             raise Taken(client_id)
-    return Session(link, client_id, member.name, float(idle_at or 0))
+    return Session(link, client_id, member.name)
 
 
 async def _own_client_id(link: Link) -> str:

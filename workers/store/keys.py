@@ -52,7 +52,7 @@ def workers(stage: str) -> str:
 
 
 def bridge(client_id: str) -> str:
-    """Hash: which bridge holds this MQTT session, and when it last had nothing to do."""
+    """Hash: which bridge holds this MQTT session."""
     return f"bw:{{plant}}:bridge:{client_id}"
 
 

@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 import redis
 
+from bearingwatch.models.sequencing import REMEMBERED_FRAMES
 from bearingwatch.models.simulator import Machine
-from bearingwatch.workers.mqtt.connection import RECEIVE_MAXIMUM
+from bearingwatch.workers.mqtt.connection import BATCH_MESSAGES
 from bearingwatch.workers.store.frames import MAX_FRAME_BYTES
 from benchmarks.broker import mosquitto, program
 from benchmarks.running import COMMAND, environment, eventually, message, paused, process, serving
@@ -103,8 +104,7 @@ def test_bad_messages_are_written_up_and_stop_nothing(service, peer, bearing):
         "differs from the topic": message("another", SIGNAL),
         "over the limit": message(bearing, SIGNAL) + bytes(MAX_FRAME_BYTES),
     }
-    # More than the broker sends unacknowledged, so that an unanswered one would block the rest.
-    send(peer, bearing, *[b""] * 2 * RECEIVE_MAXIMUM, *bad.values())
+    send(peer, bearing, *[b""] * 2 * BATCH_MESSAGES, *bad.values())
     send(peer, "no such id!", message(bearing, SIGNAL))
     send(peer, "undeclared", message("undeclared", SIGNAL))
     assert settled(service, peer, bearing)["frames"] == 0
@@ -117,7 +117,7 @@ def test_bad_messages_are_written_up_and_stop_nothing(service, peer, bearing):
         assert cause in causes()
     after = service.metrics()
     for cause, count in {
-        "bad_input": 2 * RECEIVE_MAXIMUM + 5,
+        "bad_input": 2 * BATCH_MESSAGES + 5,
         "too_large": 1,
         "not_found": 1,
     }.items():
@@ -138,7 +138,7 @@ def test_a_bridge_killed_before_acknowledging_loses_and_repeats_nothing(
     service, peer, bearing, marked
 ):
     service.put(bearing, **G, mode="continuous")
-    count = 3 * RECEIVE_MAXIMUM
+    count = 3 * BATCH_MESSAGES
     payloads = numbered(bearing, range(count)) if marked else [message(bearing, SIGNAL)] * count
     with paused(service.part("infer")):
         with paused(service.part("mqtt")):
@@ -187,6 +187,22 @@ def test_the_session_outlives_a_restart_of_the_broker(broker, service, bearing):
     assert (health["frames"], health["gaps"]) == (200, 0)
 
 
+def test_a_broker_that_forgets_many_acknowledgements_repeats_no_frame(broker, service, bearing):
+    service.put(bearing, **G)
+    count = REMEMBERED_FRAMES + 50
+    with paused(service.part("infer")):
+        with broker.peer() as peer:
+            send(peer, bearing, *numbered(bearing, range(count)))
+        eventually(lambda: service.metrics()["backlog_bytes"] >= BACKLOG_BYTES)
+        broker.save()
+    service.health(bearing, frames=count)
+    broker.process.kill()
+    broker.process.wait()
+    broker.start()
+    with broker.peer() as peer:
+        assert settled(service, peer, bearing)["frames"] == count
+
+
 def test_health_is_retained_turns_stale_and_goes_with_its_bearing(broker, service, peer, bearing):
     service.put(bearing, **G, stale_after_seconds=3)
     eventually(lambda: heard(peer, bearing).get("status") == "no_data")
@@ -218,17 +234,24 @@ def test_nothing_stays_green_without_a_bridge_and_no_retained_frame_revives_it(
     assert service.health("dying")["frames"] == 1
 
 
-def test_a_flood_is_shed_and_the_others_are_not_held_up(service, peer, bearing):
-    service.put("wild", **G)
-    service.put(bearing, **G)
-    settled(service, peer, bearing)
+def test_a_flood_is_shed_while_the_others_get_in(broker, service, bearing):
+    for id_ in ("wild", bearing):
+        service.put(id_, **G)
+    settings = {"mqtt_url": f"{broker.url}/strict", "mqtt_client_id": "strict"}
+    settings |= dict.fromkeys(("mqtt_flood_bytes_per_second", "bearing_backlog_bytes"), 16 * 1024)
     name = 'refusals_total{cause="backlog_full"}'
     before = service.metrics()[name]
-    send(peer, "wild", *numbered("wild", range(3000)))
-    assert settled(service, peer, bearing)["frames"] == 1
-    shed = eventually(lambda: service.metrics()[name] - before)
-    assert shed > 1500
-    eventually(lambda: service.health("wild")["frames"] + service.metrics()[name] - before == 3000)
+    with bridge(service, **settings), broker.peer("strict/status") as peer:
+        await_status(peer, b"online", "strict/status")
+        peer.send(f"strict/{bearing}/samples", message(bearing, SIGNAL))
+        service.health(bearing, frames=1)
+        peer.send("strict/wild/samples", *numbered("wild", range(2000)))
+        peer.send(f"strict/{bearing}/samples", *numbered(bearing, range(5)))
+        service.health(bearing, frames=6)
+        eventually(
+            lambda: service.health("wild")["frames"] + service.metrics()[name] - before == 2000
+        )
+    assert service.health("wild")["frames"] < 1000
     letters = service.get("/dead-letters")["dead_letters"]
     assert [each["bearing"] for each in letters if "floods" in each["cause"]] == ["wild"]
 
@@ -281,8 +304,10 @@ def test_tls_and_credentials_are_checked_and_never_logged(service, bearing, tmp_
                 eventually(lambda cause=cause: cause in log.read_text())
         with bridge(service, output, **right) as running:
             await_status(peer, b"online", "site/a/status")
-            peer.send(f"site/a/{bearing}/samples", message(bearing, Machine(1).capture(5), **G))
-            eventually(lambda: service.http.get(f"/health/{bearing}").json().get("frames"))
+            service.put(bearing, **G)
+            with paused(running):  # A queue long enough for the bridge to stop reading.
+                peer.send(f"site/a/{bearing}/samples", *numbered(bearing, range(600)))
+            service.health(bearing, frames=600)
         await_status(peer, b"offline", "site/a/status")
     assert running.returncode == 0
     assert "hunter" not in log.read_text()

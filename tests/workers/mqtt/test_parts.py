@@ -68,7 +68,8 @@ def test_any_payload_is_a_frame_or_an_input_error(noise, cut):
 
 @given(st.floats(0, 1e6), st.floats(0.01, 1))
 def test_the_queue_of_an_outage_is_no_flood_however_fast_it_drains(outage, share):
-    meter = FloodMeter(RATE, idle_at=1e9)
+    meter = FloodMeter(RATE)
+    meter.note_queue_since(1e9)
     now = 1e9 + outage
     meter.charge("other", 1, now)
     for _ in range(100):
@@ -77,7 +78,8 @@ def test_the_queue_of_an_outage_is_no_flood_however_fast_it_drains(outage, share
 
 
 def test_a_flood_counts_only_in_company_and_is_forgiven():
-    meter = FloodMeter(RATE, idle_at=1e9)
+    meter = FloodMeter(RATE)
+    meter.note_queue_since(1e9)
     meter.charge("wild", 10**9, 1e9)
     assert not meter.floods("wild", 1e9)
     meter.charge("calm", 1, 1e9)
