@@ -6,7 +6,7 @@ import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Any, BinaryIO, Literal, Self
 from urllib.parse import quote
 
 import httpx
@@ -213,6 +213,27 @@ class Client:
         except msgspec.DecodeError:
             message = f"{self._shown_url} does not answer as bearingwatch does"
             raise ClientError(message, response.status_code, None) from None
+
+    def download(self, path: str, output: BinaryIO) -> None:
+        """GET a file of any size, without retries."""
+        try:
+            with self._http.stream("GET", path) as response:
+                if not response.is_success:
+                    response.read()
+                    raise _refusal(response)
+                output.writelines(response.iter_bytes())
+        except httpx.RequestError as error:
+            raise self._unreachable(error) from error
+
+    def upload(self, path: str, source: BinaryIO) -> None:
+        """POST a file of any size, without retries, and wait however long the answer takes."""
+        patient = httpx.Timeout(TIMEOUT_SECONDS, read=None)
+        try:
+            response = self._http.post(path, content=source, timeout=patient)
+        except httpx.RequestError as error:
+            raise self._unreachable(error) from error
+        if not response.is_success:
+            raise _refusal(response)
 
     def _exchange(self, request: httpx.Request, repeatable: bool) -> httpx.Response:
         deadline, pause = time.monotonic() + self._retry_seconds, FIRST_PAUSE_SECONDS

@@ -10,10 +10,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from bearingwatch.models.errors import InputError
-from bearingwatch.service.cli.options import DEFAULT_URL, DataDir, Token, Url, first_token
+from bearingwatch.service.cli.options import DataDir, Token, Url, connect
 
 if TYPE_CHECKING:
-    from bearingwatch.service.backup_client import BackupClient
     from bearingwatch.workers.store.backup.archive import Contents
 
 File = Annotated[Path, typer.Argument(help="The backup.")]
@@ -27,12 +26,12 @@ def backup(file: File, url: Url = None, token: Token = None, data_dir: DataDir =
     _check_replaceable(target)
     # Beside the target, which gives way only to a file that is whole and on disk.
     with (
-        _connect(url, token, data_dir) as client,
+        connect(url, token, data_dir) as client,
         tempfile.TemporaryDirectory(dir=target.parent, prefix=".backup-") as folder,
     ):
         (draft := Path(folder) / "draft").touch(mode=0o600)
         with draft.open("r+b") as output:
-            client.download(output)
+            client.download("/backup", output)
             contents = Reader(output).contents
             os.fsync(output)
         draft.replace(target)
@@ -45,18 +44,12 @@ def restore(file: File, url: Url = None, token: Token = None, data_dir: DataDir 
     """Load a backup into a running service that has no bearing and no model."""
     from bearingwatch.workers.store.backup.archive import Reader
 
-    with file.open("rb") as source, _connect(url, token, data_dir) as client:
+    with file.open("rb") as source, connect(url, token, data_dir) as client:
         contents = Reader(source).contents
         source.seek(0)
-        client.upload(source)
+        client.upload("/restore", source)
     made = time.strftime("%Y-%m-%d %H:%M UTC", time.gmtime(contents.made_at))
     print(f"Restored {_in_words(contents)}, as of {made}")
-
-
-def _connect(url: str | None, token: str | None, data_dir: Path | None) -> "BackupClient":
-    from bearingwatch.service.backup_client import BackupClient
-
-    return BackupClient(url or DEFAULT_URL, token or first_token(data_dir))
 
 
 def _check_replaceable(target: Path) -> None:
