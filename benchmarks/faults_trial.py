@@ -49,7 +49,11 @@ class Trial:
         """Until every bearing has a verdict on a frame that has not been sent yet."""
         start, fresh = time.monotonic(), {sensor.bearing: sensor.sent for sensor in self.sensors}
         self.surge(1)
-        eventually(lambda: all(self.witness.newest(id_) >= seq for id_, seq in fresh.items()))
+        try:
+            eventually(lambda: all(self.witness.newest(id_) >= seq for id_, seq in fresh.items()))
+        except TimeoutError as error:
+            error.add_note(f"/readyz says: {self.service.why_not_ready()}")
+            raise
         return time.monotonic() - start
 
     def finish(self):

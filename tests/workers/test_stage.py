@@ -7,7 +7,7 @@ from bearingwatch.workers.stage import MAX_ATTEMPTS
 from bearingwatch.workers.store import bearings, keys, streams
 from bearingwatch.workers.store.door import Door
 from bearingwatch.workers.store.errors import BacklogFull, Conflict
-from bearingwatch.workers.store.leases import Member
+from bearingwatch.workers.store.leases import HAND_OVER_LOOKS, Member
 from bearingwatch.workers.store.plant import FORMAT_VERSION, open_plant
 from tests.workers.conftest import drain
 from tests.workers.test_acquire import COUNTS, counts_of, frame, send
@@ -29,6 +29,18 @@ def test_workers_share_the_partitions_and_take_over_when_one_leaves(with_plant):
         await first.leave()
         await settle(second)
         assert second.leases.keys() == set(plant.partitions)
+
+    with_plant(scenario)
+
+
+def test_a_lease_that_its_living_owner_forgot_in_an_outage_is_taken_over(with_plant):
+    async def scenario(plant):
+        forgetful, other = Member(plant, "infer"), Member(plant, "infer")
+        await settle(forgetful)
+        forgetful.leases.clear()  # As after any error, and just as another worker joins.
+        for _ in range(HAND_OVER_LOOKS):
+            await settle(forgetful, other)
+        assert forgetful.leases.keys() | other.leases.keys() == set(plant.partitions)
 
     with_plant(scenario)
 

@@ -23,6 +23,8 @@ from bearingwatch.workers.store.plant import Plant
 HEARTBEAT_SECONDS = 0.5
 # Long enough to ride out a busy machine, short enough to resume within ten seconds of a crash.
 ALIVE_SECONDS = 4.0
+# A living owner hands a partition over within two heartbeats, unless an outage made it forget.
+HAND_OVER_LOOKS = 4
 START = b"0-0"
 
 
@@ -64,6 +66,7 @@ class Member:
         self.alive = [self.name]
         self.leases: dict[Partition, Lease] = {}
         self._has_looked_round = False
+        self._awaited: Counter[Partition] = Counter()  # Looks in a row that found it still held.
 
     async def beat(self) -> None:
         """Say that this worker lives, and learn who else does."""
@@ -94,14 +97,18 @@ class Member:
             [lease for lease in self.leases.values() if lease.partition not in dealt]
         )
         reads = [("HGET", partition.lease(self.stage), "owner") for partition in dealt]
+        earlier, self._awaited = self._awaited, Counter()
         for partition, stored in zip(dealt, await self.plant.link.run(reads), strict=True):
             owner = stored.decode() if stored else ""
             if (held := self.leases.get(partition)) and held.owner == owner:
                 continue
             self.leases.pop(partition, None)
             holder = owner.rpartition("/")[0]
-            if holder == self.name or holder not in self.alive:
-                await self._claim(partition, owner, inherited=holder not in ("", self.name))
+            lives = holder in self.alive
+            if lives and holder != self.name and earlier[partition] < HAND_OVER_LOOKS:
+                self._awaited[partition] = earlier[partition] + 1
+            else:
+                await self._claim(partition, owner, inherited=bool(holder) and not lives)
 
     async def count_attempt(self, lease: Lease, entry_id: bytes) -> int:
         """Note that this entry is about to be tried, and say how often it has been."""
