@@ -25,9 +25,11 @@ def test_an_empty_plant_shows_commands_that_fill_it(visit):
     with serving() as served:
         page = visit(served)
         expect(page.get_by_role("heading", name="No bearings yet")).to_be_visible()
-        for command in page.locator("pre", has_text="curl").all_inner_texts():
-            run(command, served.token)
-        expect(fleet_row(page, "pump-1")).to_contain_text("Learning")
+        for method, outcome in [("PUT", "No data"), ("POST", "Learning")]:
+            expect(command := page.locator("pre", has_text=method)).to_be_visible()
+            run(command.inner_text(), served.token)
+            expect(fleet_row(page, "pump-1")).to_contain_text(outcome)
+        expect(command).to_be_hidden()
         expect(page.get_by_text("Simulated plant")).to_have_count(0)
         fleet_row(page, "pump-1").click()
         expect(card(page, "Signal")).to_contain_text("too short to draw")

@@ -3,7 +3,7 @@
 import { get } from "../api.js";
 import { fill, h } from "../dom.js";
 import { count } from "../format.js";
-import { live } from "../live.js";
+import { live, whileLive } from "../live.js";
 import { alarmTable, needsAttention } from "../parts/alarm-table.js";
 import { button, empty, pageHead, segments } from "../parts/layout.js";
 import { reloadOn } from "../polling.js";
@@ -25,8 +25,7 @@ export function alarmsPage({ query }, signal) {
   async function load() {
     const { alarms, total } = await pageOf(view, offset);
     if (offset && !alarms.length) return turn(0);
-    const waiting = [...live.alarms.values()].filter(needsAttention).length;
-    fill(summary, `${count(live.alarms.size, "open alarm")}, ${waiting} to acknowledge`);
+
     if (!total) return fill(list, empty(`No ${view} alarms.`));
     fill(list, alarmTable(alarms, { withBearing: true }), total > PAGE && pager(total));
   }
@@ -55,6 +54,16 @@ export function alarmsPage({ query }, signal) {
   }
 
   live.addEventListener("alarms", () => (version += 1), { signal });
+  whileLive(signal, () => {
+    const waiting = [...live.alarms.values()].filter(needsAttention).length;
+    const words = `${count(live.alarms.size, "open alarm")}, ${waiting} to acknowledge`;
+    fill(
+      summary,
+      { connecting: "Loading…", live: words, lost: "Without a connection, there may be more." }[
+        live.state
+      ],
+    );
+  });
   const reload = reloadOn(signal, () => version, 0, load);
   return [pageHead("Alarms", summary, segments("Which alarms", VIEWS, view, choose)), list];
 }

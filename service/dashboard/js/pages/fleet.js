@@ -7,7 +7,7 @@ import { FleetList } from "../parts/fleet-list.js";
 import { input } from "../parts/forms.js";
 import { button, empty, pageHead } from "../parts/layout.js";
 import { addBearing } from "../parts/settings.js";
-import { welcome } from "../parts/welcome.js";
+import { firstSteps, welcome } from "../parts/welcome.js";
 import { rememberQuery } from "../routes.js";
 import { session } from "../session.js";
 import { STATUSES, headline, statusIcon, statusOf } from "../status.js";
@@ -25,6 +25,7 @@ export function fleetPage({ query }, signal) {
     h("div.tiles", { role: "group", "aria-label": "Filter by status" }),
     h("div"),
   ];
+  const steps = firstSteps();
   const list = new FleetList(signal);
   const search = input("search", {
     type: "search",
@@ -34,7 +35,14 @@ export function fleetPage({ query }, signal) {
     oninput: () => narrow({ search: search.value }),
   });
   const add = session.mayChange && button("Add bearing", addBearing);
-  const plant = h("div.page", pageHead("Fleet", summary, search, add), tiles, list.node, notice);
+  const plant = h(
+    "div.page",
+    pageHead("Fleet", summary, search, add),
+    tiles,
+    list.node,
+    notice,
+    steps,
+  );
   const root = h("div");
   let firstRun = null;
 
@@ -59,6 +67,7 @@ export function fleetPage({ query }, signal) {
       [...STATUSES.keys()].map((status) => tile(status, all)),
     );
     fill(notice, live.loaded && !shown.length && empty("No bearing matches."));
+    steps.hidden = !live.loaded || all.some(({ health }) => health.frames > 0);
     list.show(shown);
   }
 

@@ -40,7 +40,13 @@ function content({ bearing, model }, signal) {
   const choices = [...live.bearings.keys()]
     .map((id) => [id, fullName(id)])
     .sort((a, b) => a[1].localeCompare(b[1]));
-  const onchange = ({ target }) => (location.hash = teachLink({ bearing: target.value }));
+  const onchange = ({ target }) => {
+    // The page is built anew, and arrow keys must go on choosing.
+    addEventListener("hashchange", () => document.querySelector("[name=bearing]")?.focus(), {
+      once: true,
+    });
+    location.hash = teachLink({ bearing: target.value });
+  };
   const now = h("a.now", { href: bearingLink(bearing), "aria-label": "Present verdict" });
   whileLive(signal, () => {
     const health = live.bearings.get(bearing);

@@ -117,7 +117,11 @@ export function levelTiles(health, status, channel) {
     const [value, limit] = [known ? levels[indicator] : null, limits[indicator]];
     const passed =
       value != null && ["alarm", "warning"].find((level) => value >= (limit?.[level] ?? Infinity));
-    const ratio = value != null && limit && `${(value / limit.baseline).toFixed(1)}× baseline`;
+    const ratio =
+      value != null &&
+      limit &&
+      status !== "stopped" &&
+      `${(value / limit.baseline).toFixed(1)}× baseline`;
     return h(
       "div.level-tile",
       h("span", name),

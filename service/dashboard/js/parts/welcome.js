@@ -7,7 +7,7 @@ import { button, card, pageHead, serviceUrl, snippet } from "./layout.js";
 import { addBearing } from "./settings.js";
 
 const SETTINGS = '{"sample_rate": 12000, "unit": "g", "rpm": 1797, "bearing_type": "6205"}';
-const FRAME = '{"samples": [[0.02, -0.11, 0.07, 0.01]]}';
+const FRAME = '{"samples": [[0.02, -0.11, 0.07], [0.01, 0.03, -0.05]]}';
 
 export function curl(method, route, body) {
   const lines = [
@@ -19,9 +19,9 @@ export function curl(method, route, body) {
   return lines.join(" \\\n  ");
 }
 
-export function welcome() {
+export function firstSteps() {
   const step = (title, words, ...rest) => h("li", h("h3", title), h("p", words), rest);
-  const replay = `bearingwatch replay recording.csv --bearing pump-1 --url ${serviceUrl().slice(0, -1)}`;
+  const replay = `bearingwatch replay recording.csv --bearing trial --url ${serviceUrl().slice(0, -1)}`;
   const steps = h(
     "ol.steps",
     step(
@@ -44,6 +44,14 @@ export function welcome() {
       snippet(replay),
     ),
   );
+  return h(
+    "div.split",
+    card("Connect a sensor", null, steps),
+    card("Diagnose a file", null, dropZone()),
+  );
+}
+
+export function welcome() {
   const add = session.mayChange && button("Add bearing", addBearing, { class: "primary" });
   return h(
     "div.page",
@@ -52,10 +60,6 @@ export function welcome() {
       "Connect a sensor, or start with a recording that you already have.",
       add,
     ),
-    h(
-      "div.split",
-      card("Connect a sensor", null, steps),
-      card("Diagnose a file", null, dropZone()),
-    ),
+    firstSteps(),
   );
 }
