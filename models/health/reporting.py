@@ -90,5 +90,6 @@ def _advice(state: State, latest: Latest, verdict: Verdict) -> str:
         return wording.USE_THE_STOP
     if verdict.against and held is None and latest.assessment != "sensor_fault":
         return wording.UNCONFIRMED
-    advice = wording.ADVICE[latest.assessment]
-    return f"{advice} {named.advice}" if held and named and verdict.source == "general" else advice
+    if latest.assessment == "warning" and named and verdict.source == "general":
+        return named.advice
+    return wording.ADVICE[latest.assessment]
