@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from bearingwatch.models.simulator import Machine
 from bearingwatch.models.site.clustering import group_unknown
 from bearingwatch.models.site.learning import fit
 from bearingwatch.models.windowing import DEFAULT_WINDOW, cut
@@ -22,6 +23,7 @@ from benchmarks.site_protocol import (
 
 LOADS = (1, 2, 3)
 FAULTS = datasets.CWRU_CLASSES[1:]
+HOUSED = ("inner_race", "outer_race", "ball")
 SIZES = ("007", "014", "021")
 SCORES = ("Forced %", "Served %")
 # The softmax threshold is given the best case: set on the test windows, to pass this share.
@@ -158,5 +160,24 @@ def other_rigs(_):
     table("HIT, each class left out, by time", ["rpm", *NOVELTY], _novelty_rows(results)[:1])
 
 
+def one_housing(_):
+    """Simulated faults that ring the same resonances, so that only their rhythm differs."""
+    rows = []
+    for seed in range(10, 16):
+        machine = Machine(seed)
+        taught, tested = (
+            {fault: cut(machine.capture(4, fault, 0.9, rpm), DEFAULT_WINDOW) for fault in HOUSED}
+            for rpm in (1800, 1760)
+        )
+        untaught = np.mean(left_out(taught, {"": tested})[""], axis=0)[0]
+        rows.append([*accuracy(fit(examples(taught)).model, tested), untaught])
+    header = [*SCORES, NOVELTY[0]]
+    table("Six simulated machines, 1800 rpm to 1760", header, [map(spread, np.transpose(rows))])
+
+
 if __name__ == "__main__":
-    run(__doc__, [loads, ablations, noise, untaught, defect_sizes, other_rigs], trials=3)
+    run(
+        __doc__,
+        [loads, ablations, noise, untaught, defect_sizes, other_rigs, one_housing],
+        trials=3,
+    )

@@ -19,6 +19,9 @@ from bearingwatch.models.site.novelty import Extent, fit_extent
 CLEARLY_CLOSER = 1.5
 # A smaller lead, as a share of a class's reach, is within the sampling error of a few windows.
 MIN_LEAD = 0.2
+# Similarity averages over all features and can overlook a few rhythm bands. To be the same as a
+# class, a group must also lie within this share of its reach.
+SAME = 0.5
 # Classes may overlap at their edges; a wrong label shows in the bulk of what it was given to.
 SUSPECT_SHARE = 0.5
 
@@ -58,16 +61,14 @@ def contradictions(memory: Memory, found: Mapping[str, Sequence[Mode]]) -> list[
 def _rival(mode: Mode, memory: Memory, extent: Extent, beta: float) -> str | None:
     """The other class to which a mode plainly belongs, if there is one."""
     labels = memory.classes
-    alike = {c: max(similarity(mode, old) for old in memory.modes_of(c)) for c in labels}
-    likest = max(labels, key=alike.__getitem__)
-    if likest == mode.label or alike.get(mode.label, 0) > beta:
-        return None
-    if alike[likest] > beta:
-        return likest
-    if mode.label not in labels:
-        return None
     rows, every = np.tile(mode.mean, (len(labels), 1)), np.arange(len(labels))
     distances = extent.distances(rows, every)
+    alike = {c: max(similarity(mode, old) for old in memory.modes_of(c)) for c in labels}
+    same = [c for c, far in zip(labels, distances, strict=True) if alike[c] > beta and far < SAME]
+    if same:
+        return None if mode.label in same else max(same, key=alike.__getitem__)
+    if mode.label not in labels or max(labels, key=alike.__getitem__) == mode.label:
+        return None
     own = distances[labels.index(mode.label)]
     distances[~extent.contains(rows, every)] = np.inf
     other = distances.min()

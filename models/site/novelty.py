@@ -1,7 +1,7 @@
 """Is a window like the examples of the class that the network chose for it?
 
 A network gives any input to some class, so this is judged before it, on the signature. A window
-must have the spectral shape of one of the class's modes, and neither a new level nor a new tone.
+must have the spectral shape and the rhythm of the class's modes, and no new level or tone.
 """
 
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from bearingwatch.models.arrays import Floats, Ints
-from bearingwatch.models.site.signature import BANDS, chance_variance, floor_and_energy
+from bearingwatch.models.site.rhythm import RHYTHM_BANDS, RHYTHM_GAIN
+from bearingwatch.models.site.signature import BANDS, chance_variance, parts
 
 # How far a change of load may move the floor though no example shows it, as deviations of log
 # power: each band alone, all bands together, and neighbours together. Measured across loads.
@@ -25,6 +26,14 @@ REACH = 1.03
 # A class's own scatter widens it in those directions by only this share, because two similar
 # defects tend to differ in just the way that each one fluctuates.
 SCATTER_SHARE = 0.3
+# The same for the rhythm: each band alone, and a line's change of height or place as a share of it.
+RHYTHM_DRIFT = 0.1 * RHYTHM_GAIN
+LINE_DRIFT = 0.2
+# In those deviations. Impacts come and go, so a class's own windows have long tails.
+RHYTHM_REACH = 1.85
+# Few examples show little of the rhythm's scatter. This widens it for them by what steady
+# narrow-band noise needs to stay known.
+RHYTHM_DOUBT_WINDOWS = 9
 # A factor of 2.5 in amplitude is a whole zone of ISO 20816: no longer the same condition.
 LEVEL_MARGIN = 2 * np.log(2.5)
 # A harmonic that load moves onto a resonance can gain 17 dB; 20 dB is a tone that was not there.
@@ -39,21 +48,26 @@ class Extent:
     """[class, floor band, floor band]: scaled so that a class ends at distance 1 from a centre."""
     centres: Floats
     """[class, mode, floor band], whitened. A class with fewer modes repeats some."""
+    rhythm_whitening: Floats
+    rhythm_centres: Floats
+    """As the two above, for the rhythm bands."""
     ceilings: Floats
     """[class, energy band]."""
     levels: Floats
     """[class, 2]: the lowest and the highest mean floor."""
 
     def distances(self, signature: Floats, classes: Ints) -> Floats:
-        """From each window's spectral shape to the nearest mode of the class given for it."""
-        floor, _ = floor_and_energy(signature)
+        """From each window to the class given for it: by shape or rhythm, whichever is further."""
+        floor, _, rhythm = parts(signature)
         offsets = floor[:, None] @ self.whitening[classes] - self.centres[classes]
         # Absolute values, not squares: load moves a few bands far, and another defect moves most.
-        distances: Floats = np.einsum("wmb->wm", np.abs(offsets)).min(axis=1)
+        by_shape = np.einsum("wmb->wm", np.abs(offsets)).min(axis=1)
+        offsets = rhythm[:, None] @ self.rhythm_whitening[classes] - self.rhythm_centres[classes]
+        distances: Floats = np.maximum(by_shape, np.sqrt(np.vecdot(offsets, offsets).min(axis=1)))
         return distances
 
     def contains(self, signature: Floats, classes: Ints) -> NDArray[np.bool_]:
-        floor, energy = floor_and_energy(signature)
+        floor, energy, _ = parts(signature)
         level = floor.sum(axis=1) / floor.shape[1]
         lowest, highest = self.levels[classes].T
         inside: NDArray[np.bool_] = (lowest <= level) & (level <= highest)
@@ -72,17 +86,30 @@ class Extent:
 def fit_extent(classes: Sequence[Sequence[tuple[Floats, Floats]]], window: int) -> Extent:
     """For each class, for each of its modes: the mean signature, and those of its windows."""
     most = max(map(len, classes))
-    whitening, centres, ceilings, levels = [], [], [], []
-    for modes in classes:
-        means, _ = floor_and_energy(np.array([mean for mean, _ in modes]))
-        residuals, _ = floor_and_energy(np.concatenate([rows - mean for mean, rows in modes]))
-        floor, energy = floor_and_energy(np.concatenate([rows for _, rows in modes]))
-        whitening.append(_whitening(residuals, window))
-        centres.append(means[np.arange(most) % len(modes)] @ whitening[-1])
-        ceilings.append(energy.max(axis=0) + TONE_MARGIN)
-        level = floor.mean(axis=1)
-        levels.append([level.min() - LEVEL_MARGIN, level.max() + LEVEL_MARGIN])
-    return Extent(*(np.array(part, np.float32) for part in (whitening, centres, ceilings, levels)))
+    by_class = [_class_extent(modes, most, window) for modes in classes]
+    return Extent(*(np.array(part, np.float32) for part in zip(*by_class, strict=True)))
+
+
+def _class_extent(
+    modes: Sequence[tuple[Floats, Floats]], most: int, window: int
+) -> tuple[Floats, ...]:
+    means, _, beats = parts(np.array([modes[index % len(modes)][0] for index in range(most)]))
+    residuals, _, offbeats = parts(np.concatenate([rows - mean for mean, rows in modes]))
+    floor, energy, rhythm = parts(np.concatenate([rows for _, rows in modes]))
+    shape, beat = _whitening(residuals, window), _rhythm_whitening(rhythm.mean(axis=0), offbeats)
+    level = floor.mean(axis=1)
+    levels = np.array([level.min() - LEVEL_MARGIN, level.max() + LEVEL_MARGIN])
+    return shape, means @ shape, beat, beats @ beat, energy.max(axis=0) + TONE_MARGIN, levels
+
+
+def _rhythm_whitening(mean: Floats, residuals: Floats) -> Floats:
+    """For the examples' scatter, and lines that grow or move with load and speed."""
+    lines = np.outer(mean, mean) + np.diag(np.gradient(mean) ** 2 + mean**2 / 4)
+    drift = RHYTHM_DRIFT**2 * np.eye(RHYTHM_BANDS) + LINE_DRIFT**2 * lines
+    drift *= 1 + RHYTHM_DOUBT_WINDOWS / (len(residuals) + 3)
+    factor = np.linalg.cholesky(drift + residuals.T @ residuals / len(residuals))
+    whitening: Floats = np.linalg.inv(factor).T / (RHYTHM_REACH * RHYTHM_BANDS**0.5)
+    return whitening
 
 
 def drift_covariance(channels: int) -> Floats:

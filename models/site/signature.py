@@ -5,6 +5,8 @@ Each channel is summarised twice, in overlapping triangular bands, as natural lo
 - the *floor* is the mean log of a band's lines. It follows the resonances that a defect rings, and
   hardly moves when load shifts a shaft harmonic;
 - the *energy* is the log of their mean, which the tones dominate.
+
+The *rhythm*, for all channels together, says how often the impacts come.
 """
 
 from functools import lru_cache
@@ -12,6 +14,7 @@ from functools import lru_cache
 import numpy as np
 
 from bearingwatch.models.arrays import Floats, Windows
+from bearingwatch.models.site.rhythm import RHYTHM_BANDS, rhythms
 
 # Finer bands resolve single harmonics, which move with load; coarser ones blur the resonances.
 BANDS = 32
@@ -24,44 +27,48 @@ DYNAMIC_RANGE = 1e-8
 # The power, in g squared, given to a line of a silent channel: far below any sensor's noise.
 SILENCE = 1e-20
 # This many samples and their spectra stay in the processor's cache between the steps.
-_CHUNK_SAMPLES = 1 << 17
+_CHUNK_SAMPLES = 1 << 16
 
 
 def signatures(windows: Windows, window: int) -> Floats:
-    """[window, feature]: every channel's floor bands, then every channel's energy bands.
+    """[window, feature]: every channel's floor bands, their energy bands, then the rhythm.
 
     `window` is the length that the windows would have at the model's rate. Equal durations have
     equally spaced lines, so a faster sensor's windows need no resampling.
     """
     count, channels, length = windows.shape
     taper, bands = _taper(length), _bands(window)
-    result = np.empty((count, 2, channels, BANDS), np.float32)
+    size = channels * BANDS
+    result = np.empty((count, 2 * size + RHYTHM_BANDS), np.float32)
     step = max(1, _CHUNK_SAMPLES // (channels * length))
     for start in range(0, count, step):
         chunk = windows[start : start + step]
         tapered = chunk - np.einsum("wcs->wc", chunk)[..., None] / length
         tapered *= taper
-        lines = np.fft.rfft(tapered.reshape(-1, length), norm="forward")[:, 1 : len(bands) + 1]
-        power = np.square(np.abs(lines))
+        lines = np.fft.rfft(tapered, norm="forward")[..., 1 : len(bands) + 1]
+        power = np.square(np.abs(lines)).reshape(-1, len(bands))
         power += np.einsum("rl->r", power)[:, None] * (DYNAMIC_RANGE / len(bands)) + SILENCE
-        result[start : start + step, 1] = np.log(power @ bands).reshape(-1, channels, BANDS)
-        result[start : start + step, 0] = (np.log(power) @ bands).reshape(-1, channels, BANDS)
-    return result.reshape(count, 2 * channels * BANDS)
+        floor, energy, rhythm = parts(result[start : start + step])
+        floor[:] = (np.log(power) @ bands).reshape(-1, size)
+        energy[:] = np.log(power @ bands).reshape(-1, size)
+        rhythm[:] = rhythms(lines, power.reshape(lines.shape), window)
+    return result
 
 
-def floor_and_energy(signature: Floats) -> tuple[Floats, Floats]:
-    half = signature.shape[-1] // 2
-    return signature[..., :half], signature[..., half:]
+def parts(signature: Floats) -> tuple[Floats, Floats, Floats]:
+    """Views of the floor, the energy and the rhythm."""
+    size = (signature.shape[-1] - RHYTHM_BANDS) // 2
+    return signature[..., :size], signature[..., size : 2 * size], signature[..., 2 * size :]
 
 
 def contrasts(signature: Floats) -> Floats:
-    """The floor about its mean, the energy above the floor, and that mean.
+    """The floor about its mean, the energy above the floor, that mean, and the rhythm.
 
-    Loudness moves every band of a signature together and would drown the differences of shape.
+    Loudness moves every band of the spectrum together and would drown the differences of shape.
     """
-    floor, energy = floor_and_energy(signature)
+    floor, energy, rhythm = parts(signature)
     level = floor.sum(axis=1, keepdims=True) / floor.shape[1]
-    return np.concatenate([floor - level, energy - floor, level], axis=1)
+    return np.concatenate([floor - level, energy - floor, level, rhythm], axis=1)
 
 
 def chance_variance(window: int) -> float:
