@@ -30,10 +30,9 @@ def throughput(bearings):
                     sent = sensor.publish(topic, message(id_, samples, seq=seq), qos=1)
                 sent.wait_for_publish()
             started, used = time.perf_counter(), cpu_seconds(bridge)
-        for id_ in reversed(ids):
-            service.health(id_, frames=FRAMES_EACH)
+        eventually(lambda: service.health(ids[-1])["frames"] == FRAMES_EACH, 600)
+        eventually(lambda: service.metrics()["frames_total"] == frames, 600)
         seconds, used = time.perf_counter() - started, cpu_seconds(bridge) - used
-        assert service.metrics()["frames_total"] == frames
         return {
             "bearings": bearings,
             "frames judged a second": round(frames / seconds),

@@ -11,6 +11,7 @@ import socket
 import ssl
 import time
 from collections.abc import AsyncIterator, Iterable
+from functools import lru_cache
 from typing import Any
 
 import aiomqtt
@@ -152,6 +153,7 @@ def said_at(status: MQTTMessage) -> float:
     return min(float(stamp), time.time()) if stamp.isdigit() else 0.0
 
 
+@lru_cache(maxsize=1024)  # They are slow to make, and only ever read.
 def _properties(packet_type: int, **values: int | bytes) -> Properties:
     properties = Properties(packet_type)  # type: ignore[no-untyped-call]
     for name, value in values.items():

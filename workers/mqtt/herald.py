@@ -13,8 +13,8 @@ from bearingwatch.workers.store.events import Follower
 from bearingwatch.workers.store.health import Status
 from bearingwatch.workers.store.plant import Plant
 
-# Changes within this are published once.
-ROUND_SECONDS = 0.25
+# Changes within a round are published once. Rounds lengthen so that health costs less than frames.
+ROUND_SECONDS, LONGEST_ROUND_SECONDS, PUBLISHED_PER_SECOND = 0.25, 1.5, 500
 # Finds what raises no event, and what a burst of events pushed out.
 SWEEP_SECONDS = 30.0
 # `online` lapses by itself, in case the broker dies together with the bridge.
@@ -55,17 +55,19 @@ class Herald:
         self._published = dict.fromkeys(await self._session.retained())
         await self._sweep()
         swept_at, online_at = time.monotonic(), -ONLINE_SECONDS
+        pause = 0.0
         while True:
             if time.monotonic() - online_at > ONLINE_EVERY_SECONDS:
                 online_at = time.monotonic()
                 self._connection.say_online(ONLINE_SECONDS)
-            await asyncio.sleep(ROUND_SECONDS)
+            await asyncio.sleep(max(ROUND_SECONDS, pause))
             events = await follower.next(wait_seconds=0)
             if events is None or time.monotonic() - swept_at > SWEEP_SECONDS:
                 swept_at = time.monotonic()
                 await self._sweep(everyone=events is None)
             now = time.time()
             changed = {id_ for event in events or () for id_ in event.bearings}
+            pause = min(len(changed) / PUBLISHED_PER_SECOND, LONGEST_ROUND_SECONDS)
             await self._publish(changed | {id_ for id_, at in self._stale_at.items() if at < now})
 
     async def _sweep(self, *, everyone: bool = False) -> None:
