@@ -14,11 +14,13 @@ from bearingwatch.models.diagnosis.evidence import Diagnosis
 from bearingwatch.models.diagnosis.verdict import (
     MIN_BURST_REVOLUTIONS,
     MIN_REVOLUTIONS,
+    diagnose,
     judge,
     obstacles,
 )
 from bearingwatch.models.errors import InputError
 from bearingwatch.models.geometry import Orders
+from bearingwatch.models.windowing import SAME_RATE_TOLERANCE
 
 FORMAT = 1
 # Evidence fades as this many newer revolutions arrive: ten seconds of an ordinary motor.
@@ -32,6 +34,10 @@ OPENING_SEGMENTS = 4
 # A verdict costs several short bursts' spectra, and one such burst can hardly change it.
 VERDICT_REVOLUTIONS = 32
 VERDICT_SECONDS = 300
+# Bursts that come thick and fast are judged this often, once their evidence has stopped doubling.
+VERDICT_PAUSE_SECONDS = 10
+# A stream's first verdict, and the one after a jump, do not wait for a whole segment.
+PREVIEW_REVOLUTIONS = 24
 # An indicator that keeps jumping must not stop evidence from ever adding up.
 URGENT_PAUSE_SECONDS = 30
 # Spectra of blocks that differ more in length have lines too unlike to average.
@@ -62,7 +68,6 @@ class _State(msgspec.Struct, array_like=True):
     pieces: int = 0
     buffered: int = 0
     buffered_turns: float = 0.0
-    previewed: bool = False
     usual_run: int = 0
     reasons: list[str] = []
 
@@ -123,9 +128,8 @@ class Accumulator:
         """
         state = self._state
         channels, count = samples.shape
-        if orders != state.orders or sample_rate != state.sample_rate or channels != state.channels:
-            self._state = state = _State(FORMAT, orders, float(sample_rate), channels)
-            self._parts = {}
+        if sample_rate != state.sample_rate or orders != state.orders or channels != state.channels:
+            state = self._adapt(float(sample_rate), orders, channels)
         seconds = count / sample_rate
         step = 0.0 if state.timestamp is None else timestamp - state.timestamp
         state.clock += float(step if step > seconds else seconds)
@@ -141,10 +145,21 @@ class Accumulator:
             return None
         return self._hear_stream(samples, rpm / 60, orders)
 
+    def _adapt(self, sample_rate: float, orders: Orders | None, channels: int) -> _State:
+        """Follow a sensor's clock as it drifts; start again after any other change."""
+        state = self._state
+        drifted = abs(state.sample_rate / sample_rate - 1) <= SAME_RATE_TOLERANCE
+        if not drifted or (orders, channels) != (state.orders, state.channels):
+            self.reset()
+        state = self._state
+        state.sample_rate, state.orders, state.channels = sample_rate, orders, channels
+        return state
+
     def _start_afresh(self) -> None:
         state = self._state
         state.calm_until = state.clock + URGENT_PAUSE_SECONDS
         state.resting_until, state.opening = 0.0, OPENING_SEGMENTS
+        self._empty_buffer()
         # Keep just enough that the next burst, however short, can be judged.
         state.judged_at = None
         if (old := self._average()) is not None:
@@ -169,18 +184,24 @@ class Accumulator:
         segment = block_samples(state.sample_rate, shaft_hz)
         if state.buffered + samples.shape[1] >= segment:
             # A segment may end in mid-frame, so that segments are alike however frames are cut.
-            whole = samples.shape[1] >= segment
-            if whole:
+            if samples.shape[1] >= segment:
                 self._empty_buffer()
                 news = self._analyse(samples, shaft_hz, orders)
             else:
-                self._buffer(samples[:, : segment - state.buffered], shaft_hz)
+                self._buffer(samples[:, : max(segment - state.buffered, 1)], shaft_hz)
                 news = self._analyse_buffer(orders)
             self._rest(samples)
             return news
         self._buffer(samples, shaft_hz)
         if state.buffered == state.usual_run:
             return self._analyse_buffer(orders)
+        if state.judged_at is None and state.buffered_turns >= PREVIEW_REVOLUTIONS:
+            state.judged_at = state.clock
+            so_far = [self._parts[f"piece{index}"] for index in range(state.pieces)]
+            signal = pieces.join(so_far, state.channels)
+            preview = diagnose(signal, state.sample_rate, 60 * shaft_hz, orders)
+            state.reasons = preview.reasons
+            return preview
         return None
 
     def _rest(self, samples: Floats) -> None:
@@ -216,7 +237,7 @@ class Accumulator:
         """Add a block of signal to the average, and judge that if a verdict is due."""
         state, old = self._state, self._average()
         count, rate = samples.shape[1], state.sample_rate
-        revolutions = min(count, block_samples(rate, shaft_hz)) / rate * shaft_hz
+        revolutions = count / math.ceil(count / block_samples(rate, shaft_hz)) / rate * shaft_hz
         offcut = old is not None and revolutions * MAX_LENGTH_RATIO < old.revolutions
         state.offcuts = state.offcuts + 1 if offcut else 0
         if 0 < state.offcuts <= MAX_OFFCUTS:
@@ -243,13 +264,11 @@ class Accumulator:
         if (total := average.looks * average.revolutions) < MIN_REVOLUTIONS:
             state.judged_at = None
             return self._abstain([_MISSING.format(MIN_REVOLUTIONS, total)])
-        if (
-            state.judged_at is not None
-            and heard < MIN_REVOLUTIONS
-            and state.unjudged_revolutions < VERDICT_REVOLUTIONS
-            and state.clock < state.judged_at + VERDICT_SECONDS
-        ):
-            return None
+        if state.judged_at is not None and heard < MIN_REVOLUTIONS:
+            waited, unjudged = state.clock - state.judged_at, state.unjudged_revolutions
+            ripe = waited >= VERDICT_PAUSE_SECONDS or 2 * unjudged >= total
+            if waited < VERDICT_SECONDS and not (ripe and unjudged >= VERDICT_REVOLUTIONS):
+                return None
         state.judged_at, state.unjudged_revolutions, state.reasons = state.clock, 0.0, []
         return judge(average.spectra(), orders)
 

@@ -107,8 +107,10 @@ def _best_comb(
 ) -> Comb:
     places, weights = list(HARMONICS * order), list(_HARMONIC_WEIGHTS)
     if spacing:
-        places += [harmonic * order + side * spacing for harmonic in (1, 2) for side in (-1, 1)]
-        weights += [_SIDEBAND_WEIGHT] * 4
+        # A ball passes tight spots twice in a turn of the cage as readily as once.
+        sides = (-2, -1, 1, 2) if fault == "ball" else (-1, 1)
+        places += [harmonic * order + side * spacing for harmonic in (1, 2) for side in sides]
+        weights += [_SIDEBAND_WEIGHT] * (2 * len(sides))
     lines = score.reshape(len(score), -1)[heights.bins(SCALES[:, None] * places)]
     strengths = (np.array(weights, np.float32) @ lines).reshape(len(SCALES), *score.shape[1:])
     merit = (strengths[..., WHITE:].max(axis=2) + PLAIN_WEIGHT * strengths[..., PLAIN]) / (

@@ -50,7 +50,7 @@ class Diagnosis(msgspec.Struct, frozen=True):
     """`fault` is normal, inner_race, outer_race, ball, cage, unknown, or None.
 
     With None, `reasons` says what is needed. `confidence` is the probability of `fault`; with
-    unknown, that of the likeliest class, which was too low to name. `shaft_hz` is the speed
+    unknown, that of the likeliest class, or of impacts that fit none. `shaft_hz` is the speed
     found in the signal, and `revolutions` is how much signal stands behind the verdict.
     """
 

@@ -16,8 +16,8 @@ from bearingwatch.models.simulator.motion import log_uniform
 # The last stands for regular impacts that fit none of the stated orders.
 CLASSES = (*FAULTS, "unknown")
 # Most bearings in service are sound, and cages seldom fail first.
-CLASS_SHARES = (0.38, 0.16, 0.17, 0.21, 0.04, 0.04)
-NUISANCE_CHANCE = 0.22
+CLASS_SHARES = (0.35, 0.15, 0.16, 0.27, 0.03, 0.04)
+NUISANCE_CHANCE = 0.2
 # Every bearing hums, though on many machines other noise covers it.
 HUM_CHANCE = 0.5
 # A line further than this share from every stated fault order is not slip but another source.
@@ -118,4 +118,6 @@ def _leaves_trace(machine: Machine, fault: str, reading: Reading) -> bool:
     order += orders.bpfo * slip if fault == "inner_race" else -order * slip
     combs = np.outer([order, orders.ftf if fault == "ball" else order], [1, 2, 3])
     at = heights.bins(combs * machine.rpm / 60 / heights.spectra.shaft_hz)
-    return bool(heights.score[at, :, PLAIN:].sum(axis=1).max() >= TRACE_SCORE)
+    own, cage = heights.score[at, :, PLAIN:].sum(axis=1).max(axis=(1, 2))
+    # A ball that skids shows only through the cage's rhythm, which must then be plain to see.
+    return bool(max(own, cage / 2) >= TRACE_SCORE)

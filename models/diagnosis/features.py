@@ -20,7 +20,6 @@ from bearingwatch.models.diagnosis.envelope import (
     TINY,
     WHITE,
     EnvelopeSpectra,
-    view_bands_hz,
 )
 from bearingwatch.models.diagnosis.heights import MAX_LOOKS, Heights
 from bearingwatch.models.diagnosis.speed import Speed, refine_speed
@@ -32,8 +31,6 @@ HUMP_SHARE = 0.015
 MIN_DEPTH = 0.01
 # Under this order lie the shaft and the cage, and no comb of a race or a ball.
 LOWEST_COMB_ORDER = 1.5
-# A band that reaches this order is clear of the machine's tones, however much higher it goes.
-TOP_BAND_ORDER = 200
 # Half-way lines (a ball that strikes one race harder), then the high harmonics of sharp blows.
 _BETWEEN = np.array([0.5, 1.5, 5, 6, 7, 8])
 _KINDS = np.eye(4)
@@ -57,7 +54,7 @@ def read_spectra(spectra: EnvelopeSpectra, orders: Orders) -> Reading:
     combs = find_combs(heights, score, speed, orders)
     shaft = heights.score[heights.bins(np.arange(1, 7) * speed.scale), :, PLAIN:].max(axis=(1, 2))
     pooled = (score[:, :, PLAIN] + score[:, :, WHITE] + score[:, :, FIRST_BAND:].max(axis=2)).max(1)
-    # Three harmonics of every fundamental: the best comb of all, whether the geometry has it or not.
+    # The best three harmonics of any fundamental, whether the geometry has it or not.
     steps = np.arange(round(3 * LOWEST_COMB_ORDER * spectra.bins_per_order), len(pooled) - 1)
     any_comb = (pooled[(steps + 1) // 3] + pooled[(2 * steps + 1) // 3] + pooled[steps]).max() / 3
     parts = [
@@ -65,7 +62,6 @@ def read_spectra(spectra: EnvelopeSpectra, orders: Orders) -> Reading:
         [shaft[0], shaft[1], shaft[2:].mean(), any_comb],
         heights.score[:, :, [PLAIN, WHITE]].mean(axis=0).max(axis=0) ** 0.5,
     ]
-    tops = [high / spectra.shaft_hz for _, high in view_bands_hz(spectra, orders)]
     briefs = [_brief(heights, pooled, comb) for comb in combs]
     rows = []
     for index, comb in enumerate(combs):
@@ -78,7 +74,6 @@ def read_spectra(spectra: EnvelopeSpectra, orders: Orders) -> Reading:
             own,
             np.tanh((own - theirs) / 2),
             [rival.fault == "cage", (own[0] + 1) / (any_comb + 1)],
-            [np.log(min(tops[comb.view], TOP_BAND_ORDER))],
         ]
         rows.append(np.concatenate(row))
     return Reading(heights, speed, combs, np.array(rows, np.float32))

@@ -58,6 +58,7 @@ def plot_spectra(
     rpm: float | None = None,
     orders: Orders | None = None,
     band_hz: tuple[float, float] | None = None,
+    points: int = MAX_POINTS,
 ) -> Spectra:
     """Both spectra, with such marks as `rpm` and `orders` allow.
 
@@ -83,8 +84,8 @@ def plot_spectra(
         squared = squared_envelopes(spectrum, (high - low) / nyquist, [low / nyquist], 2 * bins)
         envelope += _power(2 * np.sqrt(squared[:, 0]))[:, :bins]
     return Spectra(
-        spectrum=_curve(direct / blocks, sample_rate / length),
-        envelope=_curve(envelope / blocks, sample_rate / length),
+        spectrum=_curve(direct / blocks, sample_rate / length, points),
+        envelope=_curve(envelope / blocks, sample_rate / length, points),
         band_hz=(float(low), float(high)),
         marks=[mark for mark in _marks(rpm / 60, orders) if mark.hz < nyquist] if rpm else [],
     )
@@ -96,9 +97,9 @@ def _power(signal: Floats) -> Floats:
     return np.asarray(np.abs(fft.rfft(centred * window) * (2 / window.sum())) ** 2)
 
 
-def _curve(power: Floats, step_hz: float) -> Curve:
+def _curve(power: Floats, step_hz: float, points: int) -> Curve:
     """Thinned by keeping each stretch's tallest bin, so that no line is lost."""
-    stretch = math.ceil(power.shape[1] / MAX_POINTS)
+    stretch = math.ceil(power.shape[1] / points)
     starts = np.arange(0, power.shape[1], stretch)
     peaks = np.sqrt(np.maximum.reduceat(power, starts, axis=1))
     return Curve(((starts + (stretch - 1) / 2) * step_hz).round(4).tolist(), peaks.tolist())

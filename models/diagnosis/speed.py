@@ -16,6 +16,8 @@ SCALES = np.exp(np.linspace(-SPEED_RANGE, SPEED_RANGE, 161))
 # A stated speed is usually right to this share, but not so often that it may overrule the signal.
 STATED_SPREAD = 0.01
 STATED_TRUST = 1.2
+# Even a wrong one is seldom further off than this.
+WIDE_SPREAD = 0.04
 # Higher harmonics are fewer on most machines, and more often other lines by chance.
 HARMONICS = np.arange(1, 13)
 HARMONIC_WEIGHTS = 0.6 / np.sqrt(HARMONICS)
@@ -27,7 +29,10 @@ SLIP_SPREAD = 0.007
 RIVAL_DISTANCE = 0.012
 
 _LOG_SCALES = np.log(SCALES)
-_PRIOR = STATED_TRUST / (1 + (_LOG_SCALES / (2 * STATED_SPREAD)) ** 2)
+_PRIOR = (
+    STATED_TRUST / (1 + (_LOG_SCALES / (2 * STATED_SPREAD)) ** 2)
+    - (_LOG_SCALES / WIDE_SPREAD) ** 2 / 2
+)
 _SLIP_COST = np.log1p(((_LOG_SCALES[:, None] - _LOG_SCALES) / SLIP_SPREAD) ** 2 / 4) * 2
 
 

@@ -1,4 +1,4 @@
-"""Rebuild the shipped weights from the simulator: `python -m bearingwatch.models.diagnosis.train`."""
+"""Rebuild the shipped weights: `python -m bearingwatch.models.diagnosis.train`."""
 
 from dataclasses import replace
 
@@ -6,17 +6,25 @@ import numpy as np
 from safetensors.numpy import save_file
 
 from bearingwatch.models.arrays import Floats, Ints
-from bearingwatch.models.diagnosis.classifier import OTHER_FAULT, SOUND, THIS_FAULT, WEIGHTS
+from bearingwatch.models.diagnosis.classifier import (
+    FOREIGN,
+    OTHER_FAULT,
+    SOUND,
+    THIS_FAULT,
+    WEIGHTS,
+)
 from bearingwatch.models.diagnosis.examples import machine_examples
 from bearingwatch.models.networks.network import Affine, Classifier, Network
 from bearingwatch.models.networks.spec import NetworkSpec
 from bearingwatch.models.networks.training import fit_network
 
 SEED = 0
-MACHINES = 7000
+MACHINES = 6000
 # The confidence is calibrated on this share of the machines, which the network never sees.
 CALIBRATION_SHARE = 0.12
-SPEC = NetworkSpec(hidden=(64, 32), tune_steps=5000, batch_size=256, input_noise=0.3, fused=8)
+SPEC = NetworkSpec(
+    hidden=(64, 32), tune_steps=10_000, weight_decay=0.05, batch_size=256, input_noise=0.3, fused=8
+)
 
 
 def simulate(seed: int, machines: int) -> tuple[Floats, Ints]:
@@ -25,7 +33,7 @@ def simulate(seed: int, machines: int) -> tuple[Floats, Ints]:
     for index in range(machines):
         for example in machine_examples(seed, index):
             rows.extend(example.reading.features)
-            otherwise = SOUND if example.label == "normal" else OTHER_FAULT
+            otherwise = {"normal": SOUND, "unknown": FOREIGN}.get(example.label, OTHER_FAULT)
             labels += [
                 THIS_FAULT if comb.fault == example.label else otherwise
                 for comb in example.reading.combs

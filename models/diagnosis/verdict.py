@@ -23,7 +23,7 @@ MIN_REVOLUTIONS = 12
 # A shorter burst cannot part a fault's line from its sidebands, however many are averaged.
 MIN_BURST_REVOLUTIONS = 2
 # A fault is named only at these odds, since naming one sends someone to the machine.
-NAMING_PROBABILITY = 0.85
+NAMING_PROBABILITY = 0.8
 # A bearing is passed when that is likelier than all faults together.
 PASSING_PROBABILITY = 0.5
 # A rival this likely is worth showing beside an unknown verdict.
@@ -128,11 +128,13 @@ def judge(spectra: EnvelopeSpectra, orders: Orders) -> Diagnosis:
         shown = [comb for comb in combs if odds[comb.fault] >= SUSPECT_PROBABILITY]
     else:
         shown = [comb for comb in combs if comb.fault == fault]
+    # A suspect whose harmonics all lie in the noise gives an analyst nothing to check.
+    evidence = [describe_comb(reading.heights, comb, orders) for comb in shown]
     scale = shown[0].shaft_order if shown else reading.speed.scale
     return Diagnosis(
         fault=fault,
         confidence=round(max(odds.values()), 3),
-        evidence=[describe_comb(reading.heights, comb, orders) for comb in shown],
+        evidence=[item for item in evidence if item.harmonics or item.fault == fault],
         advice=ADVICE[fault],
         shaft_hz=round(float(scale * spectra.shaft_hz), 4),
         revolutions=round(spectra.revolutions * spectra.looks, 1),

@@ -25,7 +25,7 @@ class Bearing:
         self._unbalance, self._turning_load = log_uniform(rng, 0.03, 0.7), periodic(rng, 4)
         elements = max(round(orders.bpfo / orders.ftf), 1)
         self._element_loads = rng.lognormal(0, rng.uniform(0, 0.8) ** 1.5, elements)
-        self._skid_turns = log_uniform(rng, 0.003, 0.3)
+        self._skid_turns = log_uniform(rng, 0.008, 0.3)
         self._inner_contact = rng.uniform(0.3, 1)
         self._tumble = rng.uniform(0, 1.5)
         self._tumble_turns = log_uniform(rng, 0.5, 15)
@@ -75,7 +75,8 @@ class Bearing:
             return inner - ahead, self._element_load(inner - ahead) * self._load(motion.turns)
         if fault == "ball":
             spin = motion.turns * self.orders.bsf * (1 - self.spin_slip)
-            spin = spin + self._skid_turns * motion.drift(2)
+            # A ball skids while unloaded and never makes it up, which widens its line to a hump.
+            spin = spin + self._skid_turns * motion.walk()
             # The defect meets the two races in turn, and only while the spin axis lets it.
             race = np.where(wave(spin) > 0, 1, self._inner_contact)
             facing = np.exp(self._tumble * motion.drift(self._tumble_turns))

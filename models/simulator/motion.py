@@ -29,6 +29,12 @@ class Motion:
         """A force, [sample], that is zero but for the given blows."""
         return np.bincount(positions.astype(int), strengths, len(self.turns)).astype(np.float32)
 
+    def walk(self) -> Floats:
+        """A random walk, [sample], from zero, that strays by about one in a turn."""
+        knots = np.arange(self.turns[0], self.turns[-1] + 1, 0.5)
+        steps = self.rng.normal(0, 0.5**0.5, len(knots))
+        return np.asarray(np.interp(self.turns, knots, np.cumsum(steps) - steps[0]))
+
     def drift(self, every_turns: float) -> Floats:
         """A smooth random course, [sample], of about unit size, that changes at the given pace."""
         knots = np.arange(self.turns[0], self.turns[-1] + 2 * every_turns, every_turns)

@@ -15,6 +15,9 @@ from bearingwatch.models.simulator.motion import Motion, log_uniform, periodic, 
 
 Source: TypeAlias = Callable[[Motion], Floats]
 
+# The most that rolling noise swells at BPFO, twice that, BPFI, FTF and twice that.
+ROLLING_SWELLS = (0.35, 0.2, 0.15, 0.2, 0.15)
+
 
 def _blows(motion: Motion, phase: Floats, size: float, scatter: float) -> Floats:
     positions = motion.passes(phase, 0.003)
@@ -37,8 +40,8 @@ def rub(rng: np.random.Generator, _: Bearing) -> Source:
 
 
 def looseness(rng: np.random.Generator, _: Bearing) -> Source:
-    """A loose part that strikes once or twice in each turn."""
-    per_turn, size = rng.choice([1, 1, 2]), log_uniform(rng, 0.1, 2)
+    """A loose part that strikes in every other turn, or once or twice in each."""
+    per_turn, size = rng.choice([0.5, 1, 1, 2]), log_uniform(rng, 0.1, 2)
     return lambda motion: _blows(motion, per_turn * motion.turns, size, 0.3)
 
 
@@ -113,36 +116,44 @@ def waviness(rng: np.random.Generator, bearing: Bearing) -> Source:
 
     def source(motion: Motion) -> Floats:
         outer_passes, inner_passes = bearing.passes(motion.turns)
-        hum = sizes[0] * outer(outer_passes) + sizes[2] * shaft(motion.turns)
-        return np.asarray(hum + sizes[1] * inner(inner_passes) * (1 + loading(motion.turns) / 2))
+        ripple = sizes[0] * outer(outer_passes) + sizes[2] * shaft(motion.turns)
+        return np.asarray(ripple + sizes[1] * inner(inner_passes) * (1 + loading(motion.turns) / 2))
 
     return source
 
 
 def rolling(rng: np.random.Generator, bearing: Bearing) -> Source:
     """A sound bearing's rolling noise, which swells a little as each element takes the load."""
-    size, swells = log_uniform(rng, 0.3, 1.2), rng.uniform(0, 1, 3) * [0.35, 0.2, 0.15]
+    size, swells = log_uniform(rng, 0.3, 1.2), rng.uniform(0, 1, 5) * ROLLING_SWELLS
 
     def source(motion: Motion) -> Floats:
         outer, inner = bearing.passes(motion.turns)
-        swell = 1 + swells @ wave(np.array([outer, 2 * outer, inner]))
+        cage = outer * bearing.orders.ftf / bearing.orders.bpfo
+        swell = 1 + swells @ wave(np.array([outer, 2 * outer, inner, cage, 2 * cage]))
         return np.asarray(size * swell * motion.noise())
 
     return source
 
 
 def neighbours(rng: np.random.Generator, _: Bearing) -> Source:
-    """Mains hum and the shafts of other machines, which can pass for this one's speed."""
-    mains_hz, orders = rng.choice([50, 60]) * np.array([[1], [2]]), rng.uniform(0.5, 8, (4, 1))
-    sizes = log_uniform(rng, 0.1, 2) * rng.random(6)
+    """Belts and other machines' shafts, whose tones can pass for this one's speed."""
+    orders = rng.uniform(0.3, 2.5, (3, 1))
+    shape, sizes = periodic(rng, 4), log_uniform(rng, 0.1, 2) * rng.random(3)
+    return lambda motion: np.asarray(sizes @ shape(orders * motion.turns))
+
+
+def hum(rng: np.random.Generator, _: Bearing) -> Source:
+    """Harmonics of the mains and of the shaft, from a motor's field. The two families beat."""
+    mains_hz, sizes = rng.choice([50, 60]), log_uniform(rng, 0.2, 4) * rng.uniform(0.3, 1, 2)
+    mains, shaft = periodic(rng, rng.integers(2, 40)), periodic(rng, rng.integers(4, 100))
     return lambda motion: np.asarray(
-        sizes[:2] @ wave(mains_hz * motion.seconds) + sizes[2:] @ wave(orders * motion.turns)
+        sizes[0] * mains(mains_hz * motion.seconds) + sizes[1] * shaft(motion.turns)
     )
 
 
 _MAKERS = (
     *(rub, looseness, vanes, gear_mesh, runout),
-    *(electrical, knocks, surges, tones, neighbours),
+    *(electrical, hum, knocks, surges, tones, neighbours),
     *(waviness, rolling),
 )
 NUISANCES: dict[str, Callable[[np.random.Generator, Bearing], Source]] = {

@@ -6,7 +6,7 @@ from scipy import fft
 from bearingwatch.models.arrays import Floats
 
 MODES = 6
-# Structural modes have died away after this many samples, even the lowest and least damped.
+# Structural modes have all but died away after this many samples.
 RING_SAMPLES = 512
 
 
@@ -16,7 +16,7 @@ class Path:
     def __init__(self, rng: np.random.Generator, channels: int, flat: float) -> None:
         """`flat` is the share of the force that arrives without ringing."""
         cycles_per_sample = rng.uniform(0.04, 0.46, (MODES, 1))
-        damping = rng.uniform(0.02, 0.08, (MODES, 1))
+        damping = 0.01 * 8 ** rng.random((MODES, 1))
         angle = 2 * np.pi * cycles_per_sample * np.arange(RING_SAMPLES)
         modes = np.exp(-damping * angle) * np.sin(angle)
         modes /= np.linalg.norm(modes, axis=1, keepdims=True)
