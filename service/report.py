@@ -136,7 +136,8 @@ def _evidence(section: Section, evidence: Evidence) -> str:
     return (
         f"<h3>{kind}: {_FAULT_WORDS[evidence.fault].lower()}</h3>"
         f'<p class="facts">Expected at {evidence.expected_hz:.2f} Hz, measured at'
-        f" {evidence.measured_hz:.2f} Hz, in channel {escape(section.channel_name(evidence.channel))}"
+        f" {evidence.measured_hz:.2f} Hz,"
+        f" in channel {escape(section.channel_name(evidence.channel))}"
         f" from {evidence.band_hz[0]:.0f} to {evidence.band_hz[1]:.0f} Hz.</p>"
         + _table(("Harmonic", "Sideband", "Hz", "dB over the floor"), [*map(row, lines)])
     )

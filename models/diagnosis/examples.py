@@ -22,7 +22,7 @@ NUISANCE_CHANCE = 0.2
 HUM_CHANCE = 0.5
 # A line further than this share from every stated fault order is not slip but another source.
 FOREIGN_DISTANCE = 0.025
-# Three harmonics that score less than this are no trace of a fault, and would only teach the network to guess.
+# Three harmonics that score less are no trace of a fault, and would only teach guessing.
 TRACE_SCORE = 2.4
 # Caps the cost of one example.
 MAX_SAMPLES = 45_000

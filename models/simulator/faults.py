@@ -61,7 +61,7 @@ class Bearing:
             positions = motion.passes(phase, self._jitter)
             scatter = motion.rng.lognormal(0, self._scatter, len(positions))
             force = motion.impacts(positions, load[positions.astype(int)] * scatter)
-        return force / (float(np.sqrt(np.mean(force**2))) or 1.0)
+        return np.asarray(force / (float(np.sqrt(np.mean(force**2))) or 1.0))
 
     def _contact(self, fault: str, motion: Motion) -> tuple[Floats, Floats]:
         """The count of contacts with the defect so far, and the load on it, both [sample]."""
@@ -91,4 +91,4 @@ class Bearing:
     def _load(self, angle_turns: Floats) -> Floats:
         """Stribeck's load on an element at an angle from the load line."""
         squeeze = np.maximum(1 - (1 - wave(angle_turns)) / (2 * self._load_zone), 0)
-        return 0.05 + squeeze * np.sqrt(squeeze)
+        return np.asarray(0.05 + squeeze * np.sqrt(squeeze))

@@ -43,10 +43,10 @@ class Motion:
 
 def wave(cycles: Floats) -> Floats:
     """A cosine. Whole cycles go first, so that fast single precision is exact enough."""
-    return np.cos(2 * np.pi * (cycles - np.floor(cycles)).astype(np.float32))
+    return np.asarray(np.cos(2 * np.pi * (cycles - np.floor(cycles)).astype(np.float32)))
 
 
-def periodic(rng: np.random.Generator, harmonics: int) -> Callable[[Floats], Floats]:
+def periodic(rng: np.random.Generator, harmonics: int | np.integer) -> Callable[[Floats], Floats]:
     """A smooth shape of unit RMS that repeats each cycle. Its random phases make it no impact."""
     sizes = rng.lognormal(0, 1, harmonics) / np.arange(1, harmonics + 1) ** rng.uniform(0, 1)
     table = np.fft.irfft(np.append(0, sizes * np.exp(2j * np.pi * rng.random(harmonics))), 4096)
