@@ -51,8 +51,9 @@ def load_peer():
     analyser = importlib.import_module(f"{PEER}.diagnostics.bearing_analyzer")
 
     def peer(samples, sample_rate, rpm, orders):
-        lines = [order * rpm / 60 for order, _ in fault_orders(orders).values()]
-        wanted = dict(zip(("BPFI", "BPFO", "BSF", "FTF"), lines, strict=True))
+        # The peer takes ball spin itself, as its own catalogue gives it.
+        names = ("BPFO", "BPFI", "BSF", "FTF")
+        wanted = {name: getattr(orders, name.lower()) * rpm / 60 for name in names}
         found = analyser.check_frequency_set(samples[0].astype(float), sample_rate, wanted, rpm)
         return found["most_likely_fault_canonical"] or "normal"
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from bearingwatch.models.arrays import Floats
 from bearingwatch.models.diagnosis.combs import (
@@ -57,17 +58,17 @@ def read_spectra(spectra: EnvelopeSpectra, orders: Orders) -> Reading:
     # The best three harmonics of any fundamental, whether the geometry has it or not.
     steps = np.arange(round(3 * LOWEST_COMB_ORDER * spectra.bins_per_order), len(pooled) - 1)
     any_comb = (pooled[(steps + 1) // 3] + pooled[(2 * steps + 1) // 3] + pooled[steps]).max() / 3
-    parts = [
+    parts: list[ArrayLike] = [
         np.log([spectra.revolutions, min(spectra.looks, MAX_LOOKS), 1 + speed.margin]),
         [shaft[0], shaft[1], shaft[2:].mean(), any_comb],
         heights.score[:, :, [PLAIN, WHITE]].mean(axis=0).max(axis=0) ** 0.5,
     ]
     briefs = [_brief(heights, pooled, comb) for comb in combs]
-    rows = []
+    rows: list[Floats] = []
     for index, comb in enumerate(combs):
         rival = max((other for other in combs if other is not comb), key=lambda other: other.score)
         own, theirs = briefs[index], briefs[combs.index(rival)]
-        row = [
+        row: list[ArrayLike] = [
             *parts,
             _KINDS[index],
             _comb_features(heights, speed, comb, combs, orders),
@@ -75,7 +76,7 @@ def read_spectra(spectra: EnvelopeSpectra, orders: Orders) -> Reading:
             np.tanh((own - theirs) / 2),
             [rival.fault == "cage", (own[0] + 1) / (any_comb + 1)],
         ]
-        rows.append(np.concatenate(row))
+        rows.append(np.hstack(row))
     return Reading(heights, speed, combs, np.array(rows, np.float32))
 
 

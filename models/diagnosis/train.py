@@ -29,7 +29,8 @@ SPEC = NetworkSpec(
 
 def simulate(seed: int, machines: int) -> tuple[Floats, Ints]:
     """Features, [row, feature], and labels. One machine's rows lie together."""
-    rows, labels = [], []
+    rows: list[Floats] = []
+    labels: list[int] = []
     for index in range(machines):
         for example in machine_examples(seed, index):
             rows.extend(example.reading.features)
