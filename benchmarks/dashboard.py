@@ -105,7 +105,7 @@ def fleet():
             served.health(ids[-1], frames=1)
             start = time.monotonic()
             page.goto(f"{served.url}/#token={served.token}")
-            rows = f"document.getElementsByTagName('li').length == {BEARINGS}"
+            rows = f"document.querySelectorAll('[data-bearing]').length == {BEARINGS}"
             eventually(lambda: page.evaluate(rows), 120)
             print(f"{BEARINGS} rows: {time.monotonic() - start:.1f} s, {busy():.2f} CPU s")
             page.wait_for_timeout(2000)

@@ -10,6 +10,7 @@ from fastapi import APIRouter, Depends, Query, Response
 
 from bearingwatch.models.arrays import Samples
 from bearingwatch.models.diagnosis import Spectra, plot_spectra
+from bearingwatch.models.diagnosis.plots import MAX_POINTS
 from bearingwatch.models.retention import Snapshot, stretch_around
 from bearingwatch.service.api.context import Id, ThePlant, Viewer
 from bearingwatch.service.api.history import Moment, moment
@@ -117,9 +118,12 @@ async def get_spectrum(
     chosen: Chosen,
     low_hz: Annotated[float, Query(ge=0, le=1e6, description="Of the envelope's band")] = 0,
     high_hz: Annotated[float, Query(ge=0, le=1e6)] = 1e6,
+    points: Annotated[
+        int, Query(ge=2, le=10**5, description="More bins are thinned, keeping the tallest")
+    ] = MAX_POINTS,
 ) -> Response:
     """That waveform's spectrum and envelope spectrum, with the places of its fault lines."""
     signal = (chosen.samples, chosen.first.sample_rate, chosen.rpm or None, chosen.bearing.orders)
-    spectra = await asyncio.to_thread(plot_spectra, *signal, (low_hz, high_hz))
+    spectra = await asyncio.to_thread(plot_spectra, *signal, (low_hz, high_hz), points)
     fields = msgspec.structs.asdict(spectra)
     return reply(Spectrum(**fields, timestamp=chosen.first.timestamp, rpm=chosen.rpm))

@@ -47,3 +47,13 @@ def test_a_sparkline_is_short_and_keeps_the_lowest_index(service, bearing):
     ]
     assert 30 <= len(line) <= 40
     assert min(line) == min(index for index in indices if index is not None) < 60 < line[0]
+
+
+def test_a_spectrum_has_every_bin_when_that_many_points_are_asked(service, bearing):
+    service.send(bearing, tone(3001, 12000), sample_rate=12000, unit="g", wait=True)
+    thinned, whole = (
+        service.get(f"/bearings/{bearing}/spectrum", **query)["spectrum"]
+        for query in ({}, {"points": 12000})
+    )
+    assert len(thinned["hz"]) <= 2000 < len(whole["hz"]) == 6001
+    assert whole["hz"][np.argmax(whole["amplitude"][0])] == 3001

@@ -106,8 +106,9 @@ def test_every_page_fits_a_tablet(visit, plant):
 
 def tab_to(page, target):
     expect(target).to_be_visible()
+    node = target.element_handle()
     for _ in range(80):
-        if target.evaluate("node => node === document.activeElement"):
+        if node.evaluate("node => node === document.activeElement"):
             return
         page.keyboard.press("Tab")
     pytest.fail(f"Tab never reaches {target}")
@@ -199,6 +200,20 @@ def test_a_dragged_range_is_taught_and_its_class_can_be_edited(visit, plant):
     page.get_by_label("Healthy").check()
     submit(page, "Save")
     expect(model.get_by_role("row", name="idling")).to_contain_text("Healthy")
+
+
+def test_a_row_far_down_is_up_to_date_when_it_comes_into_view(visit, service, bearing):
+    ids = [f"{bearing}-{number}" for number in range(60)]
+    for number, id_ in enumerate(ids):
+        service.put(id_, **SETTINGS, machine=f"{bearing} {number // 3}")
+        service.send(id_, Machine(noise_g=0.1).capture(0.1), wait=id_ == ids[-1])
+    page = visit(service, f"#/fleet?search={bearing}-")
+    last = fleet_row(page, ids[-1])
+    expect(last).to_contain_text("Learning")
+    louder = service.send(ids[-1], Machine(noise_g=0.15).capture(0.1), wait=True)
+    level = max(each["rms_g"] for each in louder["indicators"])
+    page.locator(".machine").last.evaluate("node => node.scrollIntoView()")
+    expect(last).to_contain_text(f"{level:.3g} g")
 
 
 def test_health_goes_stale_in_the_page_when_no_word_comes(visit, plant):

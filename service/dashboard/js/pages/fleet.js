@@ -26,7 +26,7 @@ export function fleetPage({ query }, signal) {
     h("div"),
   ];
   const steps = firstSteps();
-  const list = new FleetList(signal);
+  const list = new FleetList();
   const search = input("search", {
     type: "search",
     value: filter.search,

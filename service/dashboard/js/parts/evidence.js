@@ -42,7 +42,9 @@ export function waveformCard(id, signal, view, wanted, picked) {
       return charts.say("This frame is too short to draw.");
     const evidence = live.bearings.get(id)?.evidence[0];
     const [low_hz, high_hz] = evidence?.band_hz ?? [];
-    const spectra = await get(path`bearings/${id}/spectrum`, { at, low_hz, high_hz });
+    // Every bin, so that zooming shows all the resolution that the waveform has.
+    const points = waveform.samples[0].length;
+    const spectra = await get(path`bearings/${id}/spectrum`, { at, low_hz, high_hz, points });
     const trace = {
       seconds: waveform.samples[0].map((_, n) => n / waveform.sample_rate),
       values: waveform.samples,

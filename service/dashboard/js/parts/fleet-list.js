@@ -30,13 +30,17 @@ const COLUMNS = [
 const WORST_RANKS = 1;
 const byName = new Intl.Collator("en", { numeric: true }).compare;
 
+/** The rows and machines that the browser has found to be in view, or near it. */
+const drawn = new WeakSet();
+const isInView = (node) => drawn.has(node) && drawn.has(node.parentNode?.parentNode);
+
 export class FleetList {
   #body = h("div");
   #rows = new Map();
   #groups = new Map();
   /** The rows on show, each with what decided its place. */
   #placed = new Map();
-  #watcher = new IntersectionObserver((entries) => this.#seen(entries), { rootMargin: "200px" });
+
   node = h(
     "section.card.flush.fleet",
     h(
@@ -47,8 +51,13 @@ export class FleetList {
     this.#body,
   );
 
-  constructor(signal) {
-    signal.addEventListener("abort", () => this.#watcher.disconnect());
+  constructor() {
+    // The browser watches these elements already. An observer of ours would double a frame's cost.
+    this.#body.addEventListener(
+      "contentvisibilityautostatechange",
+      (event) => this.#seen(event),
+      true,
+    );
   }
 
   /** `entries` hold a health and its present status. */
@@ -74,6 +83,7 @@ export class FleetList {
       this.#groups.set(machine, h("section.machine", h("h2", machine ?? "No machine"), h("ul")));
     }
     const group = this.#groups.get(machine);
+    group.style.setProperty("--rows", nodes.length);
     arrange(group.lastChild, nodes);
     return group;
   }
@@ -89,7 +99,7 @@ export class FleetList {
       index: rank <= WORST_RANKS ? (health.health_index ?? 100) : 100,
     });
     row.place = `${rank} ${Math.round(row.index)} ${health.machine}`;
-    if (changed || row.inView) paint(row);
+    if (changed || isInView(row.node)) paint(row);
     return row;
   }
 
@@ -103,17 +113,17 @@ export class FleetList {
         COLUMNS.slice(1).map(() => h("span")),
       ),
     );
-    const row = { node, cells: node.firstChild.children, inView: false };
+    const row = { node, cells: node.firstChild.children };
     this.#rows.set(id, row);
-    this.#watcher.observe(node);
+
     return row;
   }
 
-  #seen(entries) {
-    for (const { target, isIntersecting } of entries) {
-      const row = this.#rows.get(target.dataset.bearing);
-      if ((row.inView = isIntersecting)) paint(row);
-    }
+  #seen({ target, skipped }) {
+    if (skipped) return drawn.delete(target);
+    drawn.add(target);
+    const nodes = target.matches("li") ? [target] : [...target.lastChild.children];
+    for (const node of nodes.filter(isInView)) paint(this.#rows.get(node.dataset.bearing));
   }
 }
 
@@ -132,7 +142,7 @@ function paint(row) {
   const seconds = ageOf(health);
   fill(age, seconds == null ? NOTHING : duration(seconds));
   const value = isCurrent(status) ? health.health_index : null;
-  const line = row.inView && value != null && sparkline(health);
+  const line = isInView(node) && value != null && sparkline(health);
   const painted = [health, status, line];
   if (painted.every((each, at) => each === row.painted?.[at])) return;
   row.painted = painted;
