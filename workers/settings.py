@@ -23,8 +23,6 @@ class Settings(msgspec.Struct, frozen=True):
     # What one sensor may queue is a fraction of a second's work, so a flood delays nobody.
     bearing_backlog_bytes: Positive = 4 * MEBIBYTE
     partition_backlog_bytes: Positive = 16 * MEBIBYTE
-    # Three times what three float32 channels at 100 kHz send.
-    mqtt_flood_bytes_per_second: Positive = 4 * MEBIBYTE
     waveform_budget_bytes: Positive = 4 * MEBIBYTE
     max_models: Positive = 10_000
     example_budget_bytes: Positive = 256 * MEBIBYTE

@@ -9,7 +9,6 @@ import contextlib
 import math
 import socket
 import ssl
-import time
 from collections.abc import AsyncIterator, Iterable
 from functools import lru_cache
 from typing import Any
@@ -71,8 +70,7 @@ class Connection(aiomqtt.Client):
         # A retained frame may be of any age, and would make a dead sensor look alive.
         options = SubscribeOptions(qos=1, retainHandling=SubscribeOptions.RETAIN_DO_NOT_SEND)
         topic = self.topics.all_samples
-        wanted = [(topic, options), (self.topics.status, options)]
-        granted, _ = await self.subscribe(wanted, timeout=math.inf)
+        (granted,) = await self.subscribe([(topic, options)], timeout=math.inf)
         if granted != 1:
             raise aiomqtt.MqttError(f"subscribing to {topic} at QoS 1 was answered: {granted}")
 
@@ -87,11 +85,7 @@ class Connection(aiomqtt.Client):
         return taken
 
     def say_online(self, seconds: float) -> None:
-        """It comes back through the session's queue, and so dates what is behind it."""
-        now = b"%d" % time.time()
-        marks = _properties(
-            PacketTypes.PUBLISH, MessageExpiryInterval=math.ceil(seconds), CorrelationData=now
-        )
+        marks = _properties(PacketTypes.PUBLISH, MessageExpiryInterval=math.ceil(seconds))
         self._client.publish(self.topics.status, ONLINE, 1, True, marks)
 
     def acknowledge(self, messages: Iterable[MQTTMessage]) -> None:
@@ -147,14 +141,8 @@ async def connected(broker: Broker, client_id: str) -> AsyncIterator[Connection]
                 await connection.retain(broker.topics.status, OFFLINE)
 
 
-def said_at(status: MQTTMessage) -> float:
-    """The time that `say_online` put on a message, or 0."""
-    stamp: bytes = getattr(status.properties, "CorrelationData", b"")[:12]
-    return min(float(stamp), time.time()) if stamp.isdigit() else 0.0
-
-
 @lru_cache(maxsize=1024)  # They are slow to make, and only ever read.
-def _properties(packet_type: int, **values: int | bytes) -> Properties:
+def _properties(packet_type: int, **values: int) -> Properties:
     properties = Properties(packet_type)  # type: ignore[no-untyped-call]
     for name, value in values.items():
         setattr(properties, name, value)

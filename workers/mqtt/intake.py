@@ -12,13 +12,11 @@ from paho.mqtt.client import MQTTMessage
 
 from bearingwatch.models.errors import InputError
 from bearingwatch.workers.mqtt.broker import Topics
-from bearingwatch.workers.mqtt.connection import Connection, said_at
-from bearingwatch.workers.mqtt.floods import FloodMeter
+from bearingwatch.workers.mqtt.connection import Connection
 from bearingwatch.workers.store import frames, keys, streams, totals
 from bearingwatch.workers.store.bridges import Session
 from bearingwatch.workers.store.door import (
     BACKLOG_POLL_SECONDS,
-    MIN_FRAME_COST_BYTES,
     Arrival,
     Door,
     Refusal,
@@ -27,19 +25,11 @@ from bearingwatch.workers.store.errors import BacklogFull, Conflict, NotFound
 from bearingwatch.workers.store.frames import Frame, TooLarge
 from bearingwatch.workers.store.plant import Plant
 
-# A flood is written up this often, so that it does not push out every other dead letter.
-FLOOD_LETTER_SECONDS = 60.0
-
 _CAUSES: dict[type[Exception], str] = {
     TooLarge: "too_large",
     NotFound: "not_found",
     Conflict: "conflict",
-    BacklogFull: "backlog_full",
 }
-_FLOOD = BacklogFull(
-    "the sensor floods the broker, and its frames are dropped while its backlog is full. "
-    "Send a large backfill by HTTP or WebSocket"
-)
 
 
 def read_frame(bearing: str, payload: bytes) -> Frame:
@@ -64,8 +54,6 @@ class Intake:
     def __init__(self, plant: Plant, session: Session, topics: Topics) -> None:
         self._plant, self._session, self._topics = plant, session, topics
         self._door = Door(plant)
-        self._meter = FloodMeter(plant.settings.mqtt_flood_bytes_per_second)
-        self._flood_letters: dict[str, float] = {}
 
     async def run(self, connection: Connection) -> None:
         while True:
@@ -78,9 +66,6 @@ class Intake:
         digests: dict[int, bytes] = {}
         known = await self._session.packets([message.mid for message in messages if message.qos])
         for message in messages:
-            if message.topic == self._topics.status:
-                self._meter.note_queue_since(said_at(message))
-                continue
             bearing = self._topics.bearing_of(message.topic)
             try:
                 frame = _frame_of(keys.checked_name(bearing), message)
@@ -92,7 +77,6 @@ class Intake:
                 # A broker that lost acknowledgements may repeat more than acquisition remembers.
                 if known[message.mid] == digest and (frame.packet is None or frame.repeated):
                     continue
-            self._meter.charge(bearing, max(len(frame.data), MIN_FRAME_COST_BYTES), time.time())
             waiting.append((bearing, frame))
         while waiting := await self._offer(waiting, refused):
             await asyncio.sleep(BACKLOG_POLL_SECONDS)
@@ -106,36 +90,24 @@ class Intake:
     ) -> list[Arrival]:
         """Returns the frames that must wait for room."""
         await self._session.confirm()
-        outcomes, now, held = await self._door.accept(arrivals, 0), time.time(), []
+        outcomes, held = await self._door.accept(arrivals, 0), []
         for (bearing, frame), outcome in zip(arrivals, outcomes, strict=True):
-            if isinstance(outcome, bytes):
-                continue
-            if not isinstance(outcome, BacklogFull):
-                refused.append((bearing, outcome))
-            elif self._meter.floods(bearing, now):
-                refused.append((bearing, _FLOOD))
-            else:
+            if isinstance(outcome, BacklogFull):
                 held.append((bearing, frame))
+            elif not isinstance(outcome, bytes):
+                refused.append((bearing, outcome))
         return held
 
     async def _record(self, refused: Sequence[tuple[str, Refusal]]) -> None:
         counts = Counter(_CAUSES.get(type(refusal), "bad_input") for _, refusal in refused)
         await totals.add_refusals(self._plant, counts)
-        now = time.time()
-        arrival = b"%d-0" % (now * 1000)
+        arrival = b"%d-0" % (time.time() * 1000)
         await self._plant.link.run(
             [
                 streams.dead_letter(self._plant.partition(id_), arrival, id_, f"MQTT: {refusal}")
                 for id_, refusal in refused
-                if refusal is not _FLOOD or self._is_news(id_, now)
             ]
         )
-
-    def _is_news(self, flooder: str, now: float) -> bool:
-        if now - self._flood_letters.get(flooder, 0.0) < FLOOD_LETTER_SECONDS:
-            return False
-        self._flood_letters[flooder] = now
-        return True
 
 
 def _digest(message: MQTTMessage) -> bytes:

@@ -234,26 +234,19 @@ def test_nothing_stays_green_without_a_bridge_and_no_retained_frame_revives_it(
     assert service.health("dying")["frames"] == 1
 
 
-def test_a_flood_is_shed_while_the_others_get_in(broker, service, bearing):
+def test_a_flood_past_the_backlog_loses_no_frame(broker, service, bearing):
     for id_ in ("wild", bearing):
         service.put(id_, **G)
     settings = {"mqtt_url": f"{broker.url}/strict", "mqtt_client_id": "strict"}
-    settings |= dict.fromkeys(("mqtt_flood_bytes_per_second", "bearing_backlog_bytes"), 16 * 1024)
-    name = 'refusals_total{cause="backlog_full"}'
-    before = service.metrics()[name]
+    settings["bearing_backlog_bytes"] = 64 * 1024
     with bridge(service, **settings), broker.peer("strict/status") as peer:
         await_status(peer, b"online", "strict/status")
         peer.send(f"strict/{bearing}/samples", message(bearing, SIGNAL))
         service.health(bearing, frames=1)
-        peer.send("strict/wild/samples", *numbered("wild", range(2000)))
+        peer.send("strict/wild/samples", *numbered("wild", range(300)))
         peer.send(f"strict/{bearing}/samples", *numbered(bearing, range(5)))
         service.health(bearing, frames=6)
-        eventually(
-            lambda: service.health("wild")["frames"] + service.metrics()[name] - before == 2000
-        )
-    assert service.health("wild")["frames"] < 1000
-    letters = service.get("/dead-letters")["dead_letters"]
-    assert [each["bearing"] for each in letters if "floods" in each["cause"]] == ["wild"]
+        assert service.health("wild", frames=300)["gaps"] == 0
 
 
 def test_a_second_bridge_stands_by_and_takes_over(broker, service, peer, bearing, tmp_path):

@@ -7,12 +7,10 @@ from hypothesis import strategies as st
 
 from bearingwatch.models.errors import InputError
 from bearingwatch.workers.mqtt.broker import Broker
-from bearingwatch.workers.mqtt.floods import BURST_SECONDS, FloodMeter
 from bearingwatch.workers.mqtt.intake import read_frame
 from benchmarks.running import message
 
 PAIR = np.float32([[0.5, 1.5, 2.5], [-1, -2, -3]])
-RATE = 1000
 
 
 def test_a_url_gives_address_credentials_and_prefix():
@@ -64,25 +62,3 @@ def test_any_payload_is_a_frame_or_an_input_error(noise, cut):
     except InputError:
         return
     assert frame.length > 0
-
-
-@given(st.floats(0, 1e6), st.floats(0.01, 1))
-def test_the_queue_of_an_outage_is_no_flood_however_fast_it_drains(outage, share):
-    meter = FloodMeter(RATE)
-    meter.note_queue_since(1e9)
-    now = 1e9 + outage
-    meter.charge("other", 1, now)
-    for _ in range(100):
-        meter.charge("busy", int(outage * RATE * share / 100), now)
-    assert not meter.floods("busy", now)
-
-
-def test_a_flood_counts_only_in_company_and_is_forgiven():
-    meter = FloodMeter(RATE)
-    meter.note_queue_since(1e9)
-    meter.charge("wild", 10**9, 1e9)
-    assert not meter.floods("wild", 1e9)
-    meter.charge("calm", 1, 1e9)
-    assert meter.floods("wild", 1e9)
-    assert not meter.floods("calm", 1e9)
-    assert not meter.floods("wild", 1e9 + BURST_SECONDS)
