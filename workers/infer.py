@@ -97,8 +97,8 @@ class Inference(Stage):
         ):
             idle_since = time.monotonic() - IDLE_TRACK_SECONDS
             lease.cache = {id_: t for id_, t in lease.cache.items() if t.used_at > idle_since}
-            if silent:
-                await self._load((lease, bearing) for bearing in silent)
+            await self._load((lease, bearing) for bearing in silent)
+            if silent := [bearing for bearing in silent if bearing in lease.cache]:
                 for bearing in silent:
                     lease.cache[bearing].fall_silent(now)
                 writes[lease] = _save(lease, silent, [])

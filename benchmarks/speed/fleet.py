@@ -13,10 +13,8 @@ from benchmarks.speed import load
 
 RATE, WINDOW, RPM = 12000, 2048, 1800
 LOOP_WINDOWS = 256
-# Finishes the default baseline of 24 hours and 30 captures.
-BASELINE_CAPTURES, BASELINE_STEP_SECONDS = 40, 2400
-# Frames of eight windows: past a stream's opening analyses, then spread over their cadence.
-OPENING_FRAMES, CADENCE_FRAMES = 10, 44
+# In frames of eight windows: past the baseline, then spread over the general model's cadence.
+BASELINE_SECONDS, OPENING_FRAMES, CADENCE_FRAMES = 40, 40, 44
 CONDITIONS = ("normal", "inner_race", "outer_race", "ball")
 
 
@@ -88,7 +86,7 @@ class Stream:
 class Fleet:
     def __init__(self, api, size):
         self.api = api
-        start = time.time() - BASELINE_CAPTURES * BASELINE_STEP_SECONDS - 3600
+        start = time.time() - 3600
         self.streams = [Stream(number, start) for number in range(size)]
 
     def warm_up(self):
@@ -98,6 +96,7 @@ class Fleet:
             "rpm": RPM,
             "bearing_type": "6205",
             "mode": "continuous",
+            "baseline_seconds": BASELINE_SECONDS,
         }
         for number, stream in enumerate(self.streams):
             # Streams pause between measurements, and that must not raise a thousand alarms.
@@ -111,10 +110,6 @@ class Fleet:
         loop = bodies(8, load.BINARY)
 
         def frames(streams):
-            for _ in range(BASELINE_CAPTURES):
-                for stream in streams:
-                    yield stream.request(loop, load.BINARY)
-                    stream.timestamp += BASELINE_STEP_SECONDS
             for turn in range(OPENING_FRAMES + CADENCE_FRAMES):
                 for stream in streams:
                     if turn < OPENING_FRAMES + int(stream.id[1:]) % CADENCE_FRAMES:

@@ -10,6 +10,7 @@ from starlette.responses import Response
 from bearingwatch.models.errors import InputError
 from bearingwatch.workers.store.errors import BacklogFull, Conflict, NotFound, Unavailable
 from bearingwatch.workers.store.frames import TooLarge
+from bearingwatch.workers.store.keys import NAME_PATTERN, NAME_RULE
 
 JSON = "application/json"
 _REFERENCE = "#/components/schemas/{name}"
@@ -95,6 +96,8 @@ def _first_fault(error: RequestValidationError) -> InputError:
     if fault["type"] == "json_invalid":
         return InputError("body", "is not valid JSON")
     field = ".".join(map(str, fault["loc"][1:])) or "body"
+    if fault.get("ctx", {}).get("pattern") == NAME_PATTERN:
+        return InputError(field, NAME_RULE)
     return InputError(field[:80], fault["msg"].removeprefix("Value error, "))
 
 

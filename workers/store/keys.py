@@ -7,6 +7,7 @@ from bearingwatch.models.errors import InputError
 
 PREFIX = "bw:"
 NAME_PATTERN = r"^[A-Za-z0-9][A-Za-z0-9_.@:-]{0,63}$"
+NAME_RULE = "must be 1 to 64 letters, digits or any of _ . @ : -, and start with a letter or digit"
 _NAME = re.compile(NAME_PATTERN)
 
 META = "bw:{plant}:meta"  # hash: format version, partition count
@@ -38,11 +39,7 @@ MODEL_PARTS = (
 def checked_name(name: str, field: str = "bearing") -> str:
     """A bearing's id or a model's name. These are safe in a key, a URL, a topic and a metric."""
     if not _NAME.fullmatch(name):
-        raise InputError(
-            field,
-            f"{name[:80]!a} must be 1 to 64 letters, digits or any of _ . @ : -, "
-            "and start with a letter or digit",
-        )
+        raise InputError(field, f"{name[:80]!a} {NAME_RULE}")
     return name
 
 

@@ -8,8 +8,8 @@ from bearingwatch.workers.store.keys import Partition
 from bearingwatch.workers.store.link import Command
 from bearingwatch.workers.store.plant import Plant
 
-# A day at one a minute: how far one bearing's backfill may run ahead of its neighbour's.
-SIGHTINGS_KEPT = 1440
+# How many captures one bearing's backfill may run ahead of its neighbour's: a month of hourly ones.
+SIGHTINGS_KEPT = 720
 # No machine has more bearings that hear each other. It bounds the cost of a name used too widely.
 MAX_NEIGHBOURS = 64
 

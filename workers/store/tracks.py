@@ -1,5 +1,6 @@
 """A bearing's running state, as the inference worker holds it between commits."""
 
+import logging
 import time
 from collections.abc import Sequence
 
@@ -21,6 +22,8 @@ _KEEPER_PART, _ALARMS_PART = "~keeper", "~alarms"
 MAX_BACKFILL_SECONDS = 3600.0
 # Bounds the work of one round when a whole gateway falls silent.
 MAX_SILENT_AT_ONCE = 64
+
+log = logging.getLogger(__name__)
 
 
 class Track:
@@ -127,10 +130,13 @@ async def load(plant: Plant, bearings: Sequence[str]) -> list[Track]:
     states = await plant.link.run(
         [("HGETALL", plant.partition(id_).state(id_)) for id_ in bearings]
     )
-    return [
-        Track(plant.partition(id_), id_, as_dict(state), *summaries[id_])
-        for id_, state in zip(bearings, states, strict=True)
-    ]
+    tracks = []
+    for id_, state in zip(bearings, states, strict=True):
+        try:
+            tracks.append(Track(plant.partition(id_), id_, as_dict(state), *summaries[id_]))
+        except ValueError as error:  # Left as it is; its frames become dead letters.
+            log.error("cannot read the stored state of %s: %s", id_, error)
+    return tracks
 
 
 async def overdue(plant: Plant, partitions: Sequence[Partition], now: float) -> list[list[str]]:
