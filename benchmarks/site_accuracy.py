@@ -166,7 +166,10 @@ def one_housing(_):
     for seed in range(10, 16):
         machine = Machine(seed)
         taught, tested = (
-            {fault: cut(machine.capture(4, fault, 0.9, rpm), DEFAULT_WINDOW) for fault in HOUSED}
+            {
+                fault: cut(machine.capture(4, fault, 0.9, rpm=rpm), DEFAULT_WINDOW)
+                for fault in HOUSED
+            }
             for rpm in (1800, 1760)
         )
         untaught = np.mean(left_out(taught, {"": tested})[""], axis=0)[0]

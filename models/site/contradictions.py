@@ -62,15 +62,18 @@ def _rival(mode: Mode, memory: Memory, extent: Extent, beta: float) -> str | Non
     """The other class to which a mode plainly belongs, if there is one."""
     labels = memory.classes
     rows, every = np.tile(mode.mean, (len(labels), 1)), np.arange(len(labels))
-    distances = extent.distances(rows, every)
+    by_shape, by_rhythm = extent.distances(rows, every)
+    distances = np.maximum(by_shape, by_rhythm)
     alike = {c: max(similarity(mode, old) for old in memory.modes_of(c)) for c in labels}
     same = [c for c, far in zip(labels, distances, strict=True) if alike[c] > beta and far < SAME]
     if same:
         return None if mode.label in same else max(same, key=alike.__getitem__)
     if mode.label not in labels or max(labels, key=alike.__getitem__) == mode.label:
         return None
-    own = distances[labels.index(mode.label)]
-    distances[~extent.contains(rows, every)] = np.inf
-    other = distances.min()
-    plainly = own > max(CLEARLY_CLOSER * other, other + MIN_LEAD)
-    return labels[distances.argmin()] if plainly else None
+    index, as_loud = labels.index(mode.label), extent.as_loud(rows, every)
+    # A new speed changes every class's rhythm, and then only the shape can speak.
+    for measure in [distances, by_shape] if by_rhythm[index] > SAME else [distances]:
+        others = np.where(as_loud & (measure <= 1), measure, np.inf)
+        if measure[index] > max(CLEARLY_CLOSER * others.min(), others.min() + MIN_LEAD):
+            return labels[others.argmin()]
+    return None

@@ -56,24 +56,27 @@ class Extent:
     levels: Floats
     """[class, 2]: the lowest and the highest mean floor."""
 
-    def distances(self, signature: Floats, classes: Ints) -> Floats:
-        """From each window to the class given for it: by shape or rhythm, whichever is further."""
+    def distances(self, signature: Floats, classes: Ints) -> tuple[Floats, Floats]:
+        """From each window to the class given for it: by spectral shape, and by rhythm."""
         floor, _, rhythm = parts(signature)
         offsets = floor[:, None] @ self.whitening[classes] - self.centres[classes]
         # Absolute values, not squares: load moves a few bands far, and another defect moves most.
         by_shape = np.einsum("wmb->wm", np.abs(offsets)).min(axis=1)
         offsets = rhythm[:, None] @ self.rhythm_whitening[classes] - self.rhythm_centres[classes]
-        distances: Floats = np.maximum(by_shape, np.sqrt(np.vecdot(offsets, offsets).min(axis=1)))
-        return distances
+        return by_shape, np.sqrt(np.vecdot(offsets, offsets).min(axis=1))
 
-    def contains(self, signature: Floats, classes: Ints) -> NDArray[np.bool_]:
+    def as_loud(self, signature: Floats, classes: Ints) -> NDArray[np.bool_]:
+        """Whether each window has neither a new level nor a new tone for its class."""
         floor, energy, _ = parts(signature)
         level = floor.sum(axis=1) / floor.shape[1]
         lowest, highest = self.levels[classes].T
         inside: NDArray[np.bool_] = (lowest <= level) & (level <= highest)
         inside &= (energy <= self.ceilings[classes]).all(axis=1)
-        inside &= self.distances(signature, classes) <= 1
         return inside
+
+    def contains(self, signature: Floats, classes: Ints) -> NDArray[np.bool_]:
+        near: NDArray[np.bool_] = np.maximum(*self.distances(signature, classes)) <= 1
+        return near & self.as_loud(signature, classes)
 
     def to_tensors(self) -> dict[str, Floats]:
         return {f"extent.{field.name}": getattr(self, field.name) for field in fields(self)}
