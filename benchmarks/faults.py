@@ -104,7 +104,11 @@ class Tormentor:
         job = self._insist("POST", "/retrain", json={"model": CHANGING}).json()["jobs"][0]
         eventually(lambda: self._insist("GET", f"/retrain/{job['id']}").json()["state"] != "queued")
         self.trial.surge()
-        return lambda: self.jobs.append(faults_trial.ended(self.service, job))
+        return lambda: self._see_through(job)
+
+    def _see_through(self, job):
+        self.jobs.append(faults_trial.ended(self.service, job))
+        self.trial.seconds_to_resume()  # So that the new version serves before it is rolled back.
 
     def _swap(self):
         model = self._insist("GET", f"/models/{CHANGING}").json()

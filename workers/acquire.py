@@ -85,7 +85,10 @@ class Acquisition(Stage):
             bearing = await bearings.admit(self.plant, posted.bearing, frame)
             state.settings = msgspec.json.encode(bearing)
         # A door has done this already, against the settings under which it acknowledged the frame.
-        if not (posted.cost and frame.sample_rate and frame.unit):
+        if posted.cost and frame.sample_rate and frame.unit:
+            # A gateway can write `cost` too, and such a peak would overflow the bearing's state.
+            bearings.check_peak(frame.peak * g_per_unit(frame.unit, frame.scale))
+        else:
             frame = bearings.complete(frame, bearing)
         seen = state.sequencer.is_resend(frame.fingerprint())
         # Packet numbers recur, so one shows a resend only where the broker says that it may.

@@ -49,7 +49,7 @@ class Sender:
 
 @pytest.fixture(scope="module")
 def own():
-    with serving(partition_backlog_bytes=12 * MEBIBYTE) as served:
+    with serving(partition_backlog_bytes=12 * MEBIBYTE, bearing_backlog_bytes=2**30) as served:
         yield served
 
 
@@ -63,9 +63,9 @@ def test_full_memory_refuses_frames_until_the_backlog_has_drained(own, sender):
     with redis.from_url(own.redis_url) as store, contextlib.ExitStack() as stack:
         stack.callback(store.config_set, "maxmemory", store.config_get("maxmemory")["maxmemory"])
         with paused(own.part("infer")):
-            for _ in range(3):
+            for _ in range(8):
                 sender.offer(BIG_FRAME)
-            store.config_set("maxmemory", store.info()["used_memory"] - MEBIBYTE)
+            store.config_set("maxmemory", store.info()["used_memory"] - 3 * MEBIBYTE)
             refusal = sender.until_refused()
             assert (refusal.status_code, "memory" in refusal.text) == (503, True)
             eventually(lambda: sender.offer().is_error and "memory" in own.why_not_ready())

@@ -4,7 +4,7 @@ import json
 import os
 
 import numpy as np
-from hypothesis import given, settings
+from hypothesis import Phase, example, given, settings
 from hypothesis import strategies as st
 
 from bearingwatch.models.errors import InputError
@@ -100,7 +100,9 @@ INTERNAL = st.dictionaries(
 )
 
 
-@settings(max_examples=EXAMPLES // 15)
+# Each run takes real workers, so shrinking a failure would take minutes.
+@settings(max_examples=EXAMPLES // 15, phases=[Phase.explicit, Phase.generate])
+@example([(np.array([1e30, 0, -1e30, 0], "<f4").tobytes(), {"cost": 1})])
 @given(
     st.lists(
         st.tuples(SIGNALS, EXTREMES) | st.tuples(DATA, OPTIONS | INTERNAL), min_size=8, max_size=16

@@ -68,10 +68,14 @@ def complete(frame: Frame, bearing: Bearing) -> Frame:
         )
     unit = frame.unit or bearing.unit
     scale = frame.scale or (bearing.scale if unit == bearing.unit else None)
-    if (peak_g := frame.peak * g_per_unit(unit, scale)) > MAX_ACCELERATION_G:
-        raise InputError("samples", f"a peak of {peak_g:.3g} g is absurd: check dtype and scale")
+    check_peak(frame.peak * g_per_unit(unit, scale))
     rate = frame.sample_rate or bearing.sample_rate
     return replace(frame, sample_rate=rate, unit=unit, scale=scale)
+
+
+def check_peak(peak_g: float) -> None:
+    if peak_g > MAX_ACCELERATION_G:
+        raise InputError("samples", f"a peak of {peak_g:.3g} g is absurd: check dtype and scale")
 
 
 async def admit(plant: Plant, bearing_id: str, frame: Frame) -> Bearing:
