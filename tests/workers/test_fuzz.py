@@ -109,6 +109,8 @@ INTERNAL = st.dictionaries(
     )
 )
 def test_each_entry_that_a_gateway_writes_is_judged_or_refused_by_name(with_plant, entries):
+    entries = [(bytes(16), {}), *entries]  # The first creates the bearing.
+
     async def scenario(plant):
         for data, options in entries:
             texts = (
