@@ -20,7 +20,7 @@ KEPT_SECONDS = 30 * 86400.0
 STREAM_SNAPSHOT_SAMPLES = 16384
 BURST_SNAPSHOT_SAMPLES = 65536
 # Enough windows to teach a condition. A steady bearing earns this much an hour.
-ALLOWANCE_BYTES = 192 * 1024
+ALLOWANCE_BYTES = 128 * 1024
 # Changes may run this far into debt: one that flaps cannot keep everything.
 MAX_DEBT_BYTES = 4 * ALLOWANCE_BYTES
 PAUSE_SECONDS = 60.0

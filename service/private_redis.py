@@ -29,6 +29,7 @@ _DURABLE = {
     "aof-use-rdb-preamble": "no",  # Otherwise the data does not move between Redis and Valkey.
     # Every frame passes through the log. Rewritten at this size, it replays in a second or two.
     "auto-aof-rewrite-min-size": "256mb",
+    "auto-aof-rewrite-percentage": "300",  # A rewrite costs as much as the frames it removes.
     "maxmemory-policy": "noeviction",
     "save": "",
     "loglevel": "warning",

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -21,6 +21,7 @@ from bearingwatch.workers.store import (
     totals,
     tracks,
 )
+from bearingwatch.workers.store.door import MIN_FRAME_COST_BYTES
 from bearingwatch.workers.store.errors import Unavailable
 from bearingwatch.workers.store.events import Event, Verdict
 from bearingwatch.workers.store.keys import Partition
@@ -32,6 +33,8 @@ from bearingwatch.workers.store.tracks import Track
 
 # A bearing that reports less often than this is cheaper to load again than to hold.
 IDLE_TRACK_SECONDS = 30.0
+# Frames are worked on in slices that stay in the processor's cache from one step to the next.
+SLICE_BYTES = 2**20
 # Sensors of one machine sample together, to within this.
 SIMULTANEOUS_SECONDS = 1.0
 # Bounds a bearing's counts by class, as classes are renamed over the years.
@@ -124,11 +127,8 @@ class _Round:
     def __init__(
         self, plant: Plant, stale_limits: Mapping[str, float | None], waveform_budget: int
     ) -> None:
-        self._plant, self._stale_limits, self._waveform_budget = (
-            plant,
-            stale_limits,
-            waveform_budget,
-        )
+        self._plant, self._stale_limits = plant, stale_limits
+        self._waveform_budget = waveform_budget
         self._loop = asyncio.get_running_loop()
         self._writes: defaultdict[Lease, list[Command]] = defaultdict(list)
         self._costs: defaultdict[Lease, Counter[str]] = defaultdict(Counter)
@@ -143,11 +143,15 @@ class _Round:
         data: Mapping[Partition, Mapping[bytes, bytes]],
         cache: ModelCache,
     ) -> None:
-        for item in items:
-            frame = data[item.lease.partition].get(item.id)
-            if frame and isinstance(item.parcel.content, Cut):
-                item.signal = Signal.of(item.parcel.content, frame)
-        classify([item.signal for item in items if item.signal], cache.models)
+        for some in _in_slices(items):
+            for item in some:
+                frame = data[item.lease.partition].get(item.id)
+                if frame and isinstance(item.parcel.content, Cut):
+                    item.signal = Signal.of(item.parcel.content, frame)
+            classify([item.signal for item in some if item.signal], cache.models)
+            self._take_all(some)
+
+    def _take_all(self, items: Sequence[_Item]) -> None:
         for item in items:
             self._costs[item.lease][item.parcel.bearing] += item.parcel.cost
             try:
@@ -159,6 +163,7 @@ class _Round:
                 item.lease.totals["dead_letters"] += 1
                 letter = (item.id, item.parcel.bearing, f"could not be judged: {error!r}")
                 self._writes[item.lease].append(streams.dead_letter(item.lease.partition, *letter))
+            item.signal = None
 
     def finish(self, lease: Lease, last_id: bytes) -> list[Command]:
         now = time.time()
@@ -229,10 +234,12 @@ class _Round:
 
     def _keep(self, track: Track, capture: Capture, novel: bool, raised: list[int]) -> None:
         report = track.monitor.report()
+        # A finished baseline, or a first verdict of `normal`, is no change in the bearing.
+        calm = report.assessment in ("learning", "ok") and report.fault in (None, "normal")
         kept = track.keeper.offer(
             track.snapshots,
             capture,
-            f"{report.assessment} {report.fault}",
+            "" if calm else f"{report.assessment} {report.fault}",
             novel=novel,
             alarms=raised,
             budget_bytes=self._waveform_budget,
@@ -251,6 +258,15 @@ class _Round:
             if id_ != bearing.id and (latest := uncommitted[-1] if uncommitted else stored):
                 found[id_] = latest
         return found
+
+
+def _in_slices(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
+    start = size = 0
+    for end, item in enumerate(items, 1):
+        size += item.parcel.cost or MIN_FRAME_COST_BYTES
+        if size >= SLICE_BYTES or end == len(items):
+            yield items[start:end]
+            start, size = end, 0
 
 
 def _count(stage_totals: Counter[str], track: Track, signal: Signal) -> None:

@@ -20,7 +20,7 @@ Writes: TypeAlias = dict[Lease, list[Command]]
 # From each partition in a round. More would add memory and latency, and save little.
 BATCH_ENTRIES = 16
 # Under load, rounds start no closer than this, so that their fixed cost is shared by many frames.
-BUSY_ROUND_SECONDS = 0.02
+BUSY_ROUND_SECONDS = 0.04
 READ_WAIT_SECONDS = 0.2
 # What is left after this stays in Redis for the next start.
 DRAIN_SECONDS = 10.0
@@ -161,7 +161,7 @@ class _Loop:
     async def commit(self, writes: Writes, batches: Batches) -> None:
         cursors = {lease: batches[lease][-1][0] if batches else lease.cursor for lease in writes}
         commands = [lease.commit(writes[lease], cursor) for lease, cursor in cursors.items()]
-        for lease, landed in zip(cursors, await self.link.run(commands), strict=True):
+        for lease, landed in zip(cursors, await self.link.commit_each(commands), strict=True):
             if landed is not None:
                 lease.cursor = cursors[lease]
             else:

@@ -32,7 +32,8 @@ def rhythms(lines: NDArray[np.complexfloating], power: Floats, window: int) -> F
     """
     # Half-way whitening keeps a strong tone from hiding the impacts, and noise from diluting them.
     evened = lines * (_fade(lines.shape[-1]) / np.sqrt(np.sqrt(power)))
-    envelopes = np.square(np.abs(np.fft.ifft(evened)))
+    # With any other `norm`, NumPy leaves single precision.
+    envelopes = np.square(np.abs(np.fft.ifft(evened, norm="ortho")))
     means = np.einsum("wcs->wc", envelopes) / envelopes.shape[-1] + np.finfo(np.float32).tiny
     shares = 1 / (means[:, None] * lines.shape[1])
     bands = _bands(window)

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import ctypes
 import gc
 import os
 import signal
@@ -16,12 +17,14 @@ import typer
 from bearingwatch.service import data_folder, installation
 from bearingwatch.service.cli.options import DataDir, Host, Port, RedisUrl
 from bearingwatch.service.installation import Address
+from bearingwatch.workers.settings import MEBIBYTE
 
 if TYPE_CHECKING:
     from bearingwatch.workers.store.plant import Plant
 
 # Training yields the processor to verdicts.
 LEARNER_NICENESS = 5
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 # Many times the longest round of the largest frames on a busy machine.
 HANG_SECONDS = 120
 
@@ -137,4 +140,12 @@ def run_until_stopped(main: Callable[[asyncio.Event], Awaitable[None]]) -> None:
     # Collections that walk every imported module show as pauses in the latency.
     gc.freeze()
     gc.set_threshold(20_000)
+    _keep_freed_memory()
     uvloop.run(with_signals())
+
+
+def _keep_freed_memory() -> None:
+    """Or glibc hands each frame's memory back to the kernel, and faults it in again for the next."""
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
+        mallopt(_M_TRIM_THRESHOLD, 32 * MEBIBYTE)
+        mallopt(_M_MMAP_THRESHOLD, 8 * MEBIBYTE)

@@ -59,14 +59,17 @@ async def _append(plant: Plant, arrivals: Sequence[Arrival]) -> list[Outcome]:
     for bearing_id, frame in arrivals:
         partition = plant.partition(bearing_id)
         own, whole = (partition, bearing_id), (partition, WHOLE_PARTITION)
+        if full := _full_backlog(plant, queued[own] + added[own], queued[whole] + added[whole]):
+            outcomes.append(full)
+            continue
         try:
-            _check_backlog(plant, queued[own] + added[own], queued[whole] + added[whole])
             bearing = stored.get(bearing_id)
             if bearing is None or bearing.channels is None:
                 bearing = stored[bearing_id] = await bearings.admit(plant, bearing_id, frame)
             fields = bearings.complete(frame, bearing).fields()
-        except (InputError, NotFound, Conflict, BacklogFull) as refusal:
-            outcomes.append(refusal)
+        except (InputError, NotFound, Conflict) as refusal:
+            # Its traceback would keep this whole batch alive until the next full collection.
+            outcomes.append(refusal.with_traceback(None))
             continue
         cost = max(len(frame.data), MIN_FRAME_COST_BYTES)
         added[own] += cost
@@ -77,7 +80,7 @@ async def _append(plant: Plant, arrivals: Sequence[Arrival]) -> list[Outcome]:
         outcomes.append(b"")
     # Counted first: a count without its frame is cleared when the stream next runs empty.
     counts: list[Command] = [("HINCRBY", part.queued, name, n) for (part, name), n in added.items()]
-    ids = iter((await plant.link.run(counts + appends))[len(counts) :])
+    ids = iter((await plant.link.run_together(counts + appends))[len(counts) :])
     return [outcome or next(ids) for outcome in outcomes]
 
 
@@ -101,8 +104,9 @@ async def _read_state(
     return stored, queued
 
 
-def _check_backlog(plant: Plant, own_bytes: int, partition_bytes: int) -> None:
+def _full_backlog(plant: Plant, own_bytes: int, partition_bytes: int) -> BacklogFull | None:
     if own_bytes >= plant.settings.bearing_backlog_bytes:
-        raise BacklogFull("this bearing's backlog is full: send the frame again shortly")
+        return BacklogFull("this bearing's backlog is full: send the frame again shortly")
     if partition_bytes >= plant.settings.partition_backlog_bytes:
-        raise BacklogFull("the backlog is full: send the frame again shortly")
+        return BacklogFull("the backlog is full: send the frame again shortly")
+    return None

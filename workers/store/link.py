@@ -12,6 +12,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from importlib.resources import files
 from typing import Any, TypeAlias
 
+import hiredis
 from redis.asyncio.connection import AbstractConnection, Connection, parse_url
 from redis.crc import key_slot
 from redis.exceptions import OutOfMemoryError, RedisError
@@ -41,12 +42,12 @@ def transaction(writes: Sequence[Command], guards: Sequence[Guard] = ()) -> Comm
 
     It replies as the last write does, or None if a guard failed.
     """
-    arguments = ["EVAL", _TRANSACTION, 1, writes[0][1], len(guards)]
+    arguments: list[str | bytes | int | float] = [len(guards)]
     for read, expected in guards:
         arguments += (len(read), *read, "" if expected is None else expected)
     for write in writes:
         arguments += (len(write), *write)
-    return arguments  # type: ignore[return-value]
+    return ("EVAL", _TRANSACTION, 1, writes[0][1], len(arguments), *arguments)
 
 
 def as_dict(flat: Sequence[bytes]) -> dict[str, bytes]:
@@ -105,6 +106,24 @@ class Link:
         """Run one `transaction`, and say whether its guards held."""
         return await self.call(*transaction(writes, guards)) is not None
 
+    async def commit_each(self, transactions: Sequence[Command]) -> list[Any]:
+        """Run several of `transaction`, each on its own guards, for the price of one fsync."""
+        if len(transactions) < 2 or await self._slot_ranges():
+            return await self.run(transactions)
+        bodies = (argument for each in transactions for argument in each[4:])
+        replies: list[Any] = await self.call(*transactions[0][:4], *bodies)
+        return replies
+
+    async def run_together(self, commands: Sequence[Command]) -> list[Any]:
+        """Like `run`. Redis reads large commands one at a time, and would fsync after each."""
+        if len(commands) < 2 or await self._slot_ranges():
+            return await self.run(commands)
+        replies: list[Any] = (await self.run([("MULTI",), *commands, ("EXEC",)]))[-1]
+        for reply in replies:
+            if isinstance(reply, RedisError):
+                raise Unavailable(_explain(reply))
+        return replies
+
     async def read_streams(
         self, cursors: Mapping[str, bytes], count: int, wait_seconds: float
     ) -> dict[str, list[Entry]]:
@@ -138,7 +157,7 @@ class Link:
         connection = self._idle[node].pop() if self._idle[node] else self._connect(node)
         try:
             async with asyncio.timeout(TIMEOUT_SECONDS + block_seconds):
-                packed = connection.pack_commands(commands)
+                packed = b"".join([hiredis.pack_command(tuple(each)) for each in commands])
                 await connection.send_packed_command(packed, check_health=False)
                 replies = [await connection.read_response() for _ in commands]
         except (RedisError, OSError) as error:

@@ -119,10 +119,11 @@ class Track:
         parts |= self.monitor.dump() | self._changed_parts
         parts[_KEEPER_PART] = msgspec.msgpack.encode(self.keeper)
         self._saved, self._changed_parts = parts, {}
-        return [
-            *(("HDEL", key, name) for name in saved.keys() - parts.keys()),
-            *(("HSET", key, name, part) for name, part in parts.items() if saved.get(name) != part),
-        ]
+        changed = [each for pair in parts.items() if saved.get(pair[0]) != pair[1] for each in pair]
+        writes: list[Command] = [("HSET", key, *changed)] if changed else []
+        if gone := saved.keys() - parts.keys():
+            writes.append(("HDEL", key, *gone))
+        return writes
 
 
 async def load(plant: Plant, bearings: Sequence[str]) -> list[Track]:

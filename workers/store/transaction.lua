@@ -1,9 +1,9 @@
 #!lua flags=allow-oom
 -- Run the writes only if every guard's reply is the one expected.
 -- Runs with memory full too: committing is what frees memory.
--- ARGV: the number of guards; each guard as length, command, expected reply; each write as
--- length, command.
-local at = 2
+-- ARGV holds one transaction or more. Each is: how many arguments follow; the number of guards;
+-- each guard as length, command, expected reply; each write as length, command.
+local at = 1
 
 local function call_next()
   local first = at + 1
@@ -11,15 +11,27 @@ local function call_next()
   return redis.call(unpack(ARGV, first, at - 1))
 end
 
-for _ = 1, tonumber(ARGV[1]) do
-  local reply = call_next()
-  if tostring(reply or '') ~= ARGV[at] then
-    return false
-  end
+local function transact(stop)
   at = at + 1
+  for _ = 1, tonumber(ARGV[at - 1]) do
+    local reply = call_next()
+    if tostring(reply or '') ~= ARGV[at] then
+      return false
+    end
+    at = at + 1
+  end
+  local last
+  while at < stop do
+    last = call_next()
+  end
+  return last or 1
 end
-local last
+
+local replies = {}
 while at <= #ARGV do
-  last = call_next()
+  local stop = at + 1 + tonumber(ARGV[at])
+  at = at + 1
+  replies[#replies + 1] = transact(stop)
+  at = stop
 end
-return last or 1
+return #replies > 1 and replies or replies[1]
