@@ -131,7 +131,7 @@ class Keeper(msgspec.Struct, array_like=True):
             if self.credit > ALLOWANCE_BYTES - MAX_DEBT_BYTES:
                 self.after_change = ALLOWANCE_BYTES
         paused = elapsed >= PAUSE_SECONDS and not capture.joined
-        return self.credit > 0 or self.after_change > 0 or paused
+        return self.credit >= ALLOWANCE_BYTES / 2 or self.after_change > 0 or paused
 
     def _extend(self, snapshot: Snapshot, capture: Capture) -> bytes:
         most = STREAM_SNAPSHOT_SAMPLES if capture.joined else BURST_SNAPSHOT_SAMPLES

@@ -95,7 +95,7 @@ def _judge(batch: Sequence[Signal], live: LiveModel, model: SiteModel) -> None:
         # A tie goes to the later window, which is nearer the present.
         label = max(dict.fromkeys(reversed(own)), key=own.count)
         support = sum(c for c, each in zip(confidences[span], own, strict=True) if each == label)
-        confidence = None if label == UNKNOWN else support / len(own)
+        confidence = None if label == UNKNOWN else round(support / len(own), 3)
         signal.opinion = SiteOpinion(
             label, label in live.healthy, confidence, live.version, len(own)
         )

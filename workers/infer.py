@@ -11,7 +11,7 @@ from functools import partial
 from bearingwatch.models.health.records import Capture, Sighting
 from bearingwatch.models.site.model import UNKNOWN
 from bearingwatch.workers.classify import ModelCache, Signal, classify
-from bearingwatch.workers.stage import Batches, Stage, Writes
+from bearingwatch.workers.stage import BATCH_ENTRIES, Batches, Stage, Writes
 from bearingwatch.workers.store import (
     bearings,
     events,
@@ -57,6 +57,7 @@ class Inference(Stage):
     def __init__(self, plant: Plant) -> None:
         super().__init__(plant)
         self._models = ModelCache(plant)
+        self._frames = streams.FrameReader(plant, BATCH_ENTRIES)
         self._waveform_budget = plant.settings.waveform_budget_bytes
 
     def source(self, partition: Partition) -> str:
@@ -71,7 +72,7 @@ class Inference(Stage):
         # In order of arrival, so that a bearing finds what its neighbours sent before it.
         items.sort(key=lambda item: position(item.id))
         spans = {lease.partition: entries for lease, entries in batches.items()}
-        data = await streams.frame_data(self.plant, spans)
+        data = await self._frames.read(spans)
         parcels = [(item.lease, item.parcel) for item in items if item.parcel.content != "dropped"]
         await self._load((lease, parcel.bearing) for lease, parcel in parcels)
         cuts = (parcel.content for _, parcel in parcels if isinstance(parcel.content, Cut))
@@ -140,7 +141,7 @@ class _Round:
     def run(
         self,
         items: Sequence[_Item],
-        data: Mapping[Partition, Mapping[bytes, bytes]],
+        data: streams.FrameData,
         cache: ModelCache,
     ) -> None:
         for some in _in_slices(items):

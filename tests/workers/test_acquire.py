@@ -34,7 +34,7 @@ async def windows_of(plant):
     await drain(plant, Acquisition)
     partition = plant.partition("b")
     entries = await plant.link.call("XRANGE", partition.windows, "-", "+")
-    data = (await streams.frame_data(plant, {partition: entries}))[partition]
+    data = (await streams.FrameReader(plant, 0).read({partition: entries}))[partition]
     signals = [Signal.of(streams.parcel_of(entry).content, data[entry[0]]) for entry in entries]
     return np.concatenate([signal.windows for signal in signals])
 

@@ -1,8 +1,9 @@
 """The entries of the frames and windows streams, and the commands that move a frame along."""
 
+import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Literal, get_args
+from typing import Literal, TypeAlias, get_args
 
 import msgspec
 
@@ -11,6 +12,7 @@ from bearingwatch.models.sequencing import Place, Sequencer
 from bearingwatch.workers.store import frames, keys
 from bearingwatch.workers.store.bearings import Order
 from bearingwatch.workers.store.door import WHOLE_PARTITION
+from bearingwatch.workers.store.errors import Unavailable
 from bearingwatch.workers.store.frames import Frame
 from bearingwatch.workers.store.keys import Partition
 from bearingwatch.workers.store.link import Command, Entry, as_dict, position, transaction
@@ -18,6 +20,9 @@ from bearingwatch.workers.store.live_models import LiveModel
 from bearingwatch.workers.store.plant import Plant
 
 DEAD_LETTERS_KEPT = 100
+
+FrameData: TypeAlias = dict[Partition, dict[bytes, bytes]]
+"""Samples by partition and entry id."""
 
 
 class Cut(msgspec.Struct, frozen=True, array_like=True):
@@ -114,15 +119,42 @@ def save_sequencer(partition: Partition, bearing: str, sequencer: Sequencer | No
     return ("HSET", partition.sequences, bearing, msgspec.msgpack.encode(sequencer))
 
 
-async def frame_data(
-    plant: Plant, spans: Mapping[Partition, Sequence[Entry]]
-) -> dict[Partition, dict[bytes, bytes]]:
-    """The samples that each partition's run of parcels refers to, by id."""
-    reads = [("XRANGE", part.frames, run[0][0], run[-1][0]) for part, run in spans.items()]
-    return {
-        partition: {entry_id: as_dict(fields).get("data", b"") for entry_id, fields in entries}
-        for partition, entries in zip(spans, await plant.link.run(reads), strict=True)
-    }
+class FrameReader:
+    """Fetches the samples that parcels refer to. When behind, it fetches the next ones meanwhile."""
+
+    def __init__(self, plant: Plant, batch_entries: int) -> None:
+        self._link, self._batch_entries = plant.link, batch_entries
+        self._ahead: asyncio.Task[FrameData] | None = None
+
+    async def read(self, runs: Mapping[Partition, Sequence[Entry]]) -> FrameData:
+        ahead, self._ahead = self._ahead, None
+        data = await ahead if ahead else {}
+        missing: dict[Partition, Command] = {}
+        for partition, run in runs.items():
+            if ids := [id_ for id_, _ in run if id_ not in data.get(partition, ())]:
+                missing[partition] = (ids[0], ids[-1])
+        for partition, found in (await self._fetch(missing)).items():
+            data.setdefault(partition, {}).update(found)
+        if following := {
+            partition: (b"(" + run[-1][0], "+", "COUNT", len(run))
+            for partition, run in runs.items()
+            if len(run) == self._batch_entries
+        }:
+            self._ahead = asyncio.create_task(self._try_to_fetch(following))
+        return data
+
+    async def _try_to_fetch(self, ranges: Mapping[Partition, Command]) -> FrameData:
+        try:
+            return await self._fetch(ranges)
+        except Unavailable:
+            return {}
+
+    async def _fetch(self, ranges: Mapping[Partition, Command]) -> FrameData:
+        replies = await self._link.run([("XRANGE", p.frames, *span) for p, span in ranges.items()])
+        return {
+            partition: {entry_id: as_dict(fields).get("data", b"") for entry_id, fields in entries}
+            for partition, entries in zip(ranges, replies, strict=True)
+        }
 
 
 def discard(partition: Partition, last_id: bytes, costs: Mapping[str, int]) -> list[Command]:
