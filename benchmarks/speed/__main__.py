@@ -16,7 +16,8 @@ from benchmarks.speed import load, peers, polling, streaming
 
 def show(name, result):
     print(
-        f"{name}: {result.windows_per_second:,.0f} windows/s, {result.analyses_per_second:.0f} analyses/s, "
+        f"{name}: {result.windows_per_second:,.0f} windows/s, "
+        f"{result.analyses_per_second:.0f} analyses/s, "
         f"drained in {result.drain_seconds:.1f} s; us a window {result.microseconds}",
         flush=True,
     )
@@ -55,7 +56,8 @@ def measure_latency(fleet, full_windows_per_second, seconds):
         print(f"sample to verdict, {name}: p50 {p50:.1f} ms, p99 {p99:.1f} ms", flush=True)
         if live := [took for took, state in retrains if state == "promoted"]:
             print(
-                f"  {len(live)} of {len(retrains)} retrains live; median {statistics.median(live):.2f} s, slowest {max(live):.2f} s"
+                f"  {len(live)} of {len(retrains)} retrains live; "
+                f"median {statistics.median(live):.2f} s, slowest {max(live):.2f} s"
             )
         fleet.drain()
 
@@ -108,7 +110,8 @@ def main():
         compare(ours, peers.measure(model_file, options.seconds / 2))
     bare, few, many = polling.measure([10, 10 * options.bearings], options.seconds / 2)
     print(
-        f"GET /health/id: {few:,.0f}/s with 10 bearings, {many:,.0f}/s with {10 * options.bearings:,} "
+        f"GET /health/id: {few:,.0f}/s with 10 bearings, "
+        f"{many:,.0f}/s with {10 * options.bearings:,} "
         f"({many / bare:.2f} of an empty route's {bare:,.0f}/s)"
     )
 

@@ -48,7 +48,7 @@ class Connection(asyncio.Protocol):
             self.answer.set_exception(ConnectionError("the server hung up"))
 
     async def ask(self, pieces):
-        """Send until the request is taken: a full backlog is waited out, any other error is fatal."""
+        """Send until it is taken: a full backlog is waited out, and any other error is fatal."""
         while True:
             self.answer = asyncio.get_running_loop().create_future()
             self.transport.writelines(pieces)

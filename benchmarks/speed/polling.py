@@ -1,6 +1,7 @@
 """`GET /health/{id}` beside an empty FastAPI route."""
 
 import itertools
+import json
 import sys
 import time
 
@@ -28,7 +29,8 @@ def requests_per_second(url, targets, seconds):
 
 def populate(api, numbers):
     """Bearings with speed, geometry and one judged capture each."""
-    settings = b'{"sample_rate":12000,"unit":"g","rpm":1800,"bearing_type":"6205","stale_after_seconds":86400}'
+    known = {"sample_rate": 12000, "unit": "g", "rpm": 1800, "bearing_type": "6205"}
+    settings = json.dumps(known | {"stale_after_seconds": 86400}).encode()
     body = fleet.bodies(4, load.BINARY)[0]
     puts = (load.request("PUT", f"/bearings/b{number}", settings) for number in numbers)
     posts = (

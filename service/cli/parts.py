@@ -145,7 +145,7 @@ def run_until_stopped(main: Callable[[asyncio.Event], Awaitable[None]]) -> None:
 
 
 def _keep_freed_memory() -> None:
-    """Or glibc hands each frame's memory back to the kernel, and faults it in again for the next."""
+    """Or glibc returns each frame's memory to the kernel, and faults it in for the next."""
     if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
         mallopt(_M_TRIM_THRESHOLD, 32 * MEBIBYTE)
         mallopt(_M_MMAP_THRESHOLD, 8 * MEBIBYTE)

@@ -120,7 +120,7 @@ def save_sequencer(partition: Partition, bearing: str, sequencer: Sequencer | No
 
 
 class FrameReader:
-    """Fetches the samples that parcels refer to. When behind, it fetches the next ones meanwhile."""
+    """Fetches the samples that parcels refer to. When behind, it also reads ahead."""
 
     def __init__(self, plant: Plant, batch_entries: int) -> None:
         self._link, self._batch_entries = plant.link, batch_entries
