@@ -8,7 +8,7 @@ import asyncio
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from importlib.resources import files
 from typing import Any, TypeAlias
 
@@ -35,6 +35,7 @@ MAX_IDLE_CONNECTIONS = 64
 READ_BYTES = 2**20
 
 _TRANSACTION = files(__package__).joinpath("transaction.lua").read_bytes()
+_pack: Callable[..., bytes] = hiredis.pack_command  # Its stub allows only one argument.
 
 
 def transaction(writes: Sequence[Command], guards: Sequence[Guard] = ()) -> Command:
@@ -157,7 +158,7 @@ class Link:
         connection = self._idle[node].pop() if self._idle[node] else self._connect(node)
         try:
             async with asyncio.timeout(TIMEOUT_SECONDS + block_seconds):
-                packed = b"".join([hiredis.pack_command(tuple(each)) for each in commands])
+                packed = b"".join([_pack(tuple(each)) for each in commands])
                 await connection.send_packed_command(packed, check_health=False)
                 replies = [await connection.read_response() for _ in commands]
         except (RedisError, OSError) as error:
