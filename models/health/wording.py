@@ -30,7 +30,7 @@ ADVICE: dict[Assessment, str] = {
     "stopped": "No action is needed while the machine stands.",
     "sensor_fault": "Check the sensor, its mounting, its cable and its range.",
     "warning": "Something has changed: plan a look at this bearing.",
-    "alarm": "Act now: inspect this bearing.",
+    "alarm": "Act now: inspect this bearing, and prepare to replace it.",
 }
 
 

@@ -116,5 +116,6 @@ def test_a_newer_format_is_refused_untouched(with_plant, redis_url):
             async with open_plant(redis_url):
                 pass
         assert await plant.link.run([("DBSIZE",), ("DUMP", keys.META)]) == [1, before]
+        await plant.link.call("FLUSHALL")  # Or no later test could open the store.
 
     with_plant(scenario)
