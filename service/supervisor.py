@@ -86,13 +86,14 @@ def _keep_running(child: _Child, environment: Mapping[str, str], ready: bool) ->
     if now >= child.started_at:
         child.started_at = now
         part.prepare()
-        # A session of its own, so that Ctrl-C reaches only the supervisor, which knows the order.
+        # A group of its own, so that Ctrl-C reaches only the supervisor, which knows the order.
+        # Not a session: Linux gives sessions equal shares, however nice their processes are.
         child.process = subprocess.Popen(
             part.command,
             env=environment,
             stdin=subprocess.DEVNULL,
             pass_fds=part.descriptors,
-            start_new_session=True,
+            process_group=0,
             preexec_fn=partial(_die_with, os.getpid()),
         )
     return None
