@@ -61,6 +61,7 @@ def serve(
     folder: Path,
     redis_url: str | None = None,
     mqtt_url: str | None = None,
+    infer_workers: int = 1,
     senders: Sequence[Part] = (),
 ) -> None:
     """Run until interrupted. `senders` are further parts, given the API's URL and a token."""
@@ -76,7 +77,7 @@ def serve(
                 "--tls-key",
                 str(address.tls_key or address.tls_cert),
             ]
-        stages = ["mqtt"] * bool(mqtt_url) + ["acquire", "infer", "learn"]
+        stages = ["mqtt"] * bool(mqtt_url) + ["acquire", *["infer"] * infer_workers, "learn"]
         parts = [*senders, Part("api", api, [listener.fileno()])]
         parts += [Part(stage, [*COMMAND, "worker", stage]) for stage in stages]
         redis_dir = None

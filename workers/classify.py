@@ -1,6 +1,7 @@
 """Run the site models over a round's frames, batched across bearings."""
 
-from collections import OrderedDict, defaultdict
+import time
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -16,8 +17,6 @@ from bearingwatch.workers.store.live_models import LiveModel
 from bearingwatch.workers.store.plant import Plant
 from bearingwatch.workers.store.streams import Cut
 
-# A model for each of a thousand streaming bearings, and the versions that they are leaving.
-MODELS_IN_MEMORY = 2048
 _NOT_TAUGHT = SiteOpinion(None, reason="No site model has been taught for this bearing.")
 
 
@@ -45,16 +44,21 @@ class ModelCache:
 
     def __init__(self, plant: Plant) -> None:
         self._plant = plant
-        self.models: OrderedDict[str, SiteModel] = OrderedDict()
+        self.models: dict[str, SiteModel] = {}
+        self._used_at: dict[str, float] = {}
 
     async def fetch(self, wanted: Iterable[LiveModel]) -> None:
         for digest, live in {live.digest: live for live in wanted}.items():
-            if digest in self.models:
-                self.models.move_to_end(digest)
-            elif saved := await live_models.weights(self._plant, live.name, live.version):
+            if digest not in self.models:
+                if not (saved := await live_models.weights(self._plant, live.name, live.version)):
+                    continue
                 self.models[digest] = SiteModel.from_bytes(saved)
-        while len(self.models) > MODELS_IN_MEMORY:
-            self.models.popitem(last=False)
+            self._used_at[digest] = time.monotonic()
+
+    def let_go(self, idle_since: float) -> None:
+        """Of the versions that were replaced, and of those that are seldom needed."""
+        self._used_at = {digest: at for digest, at in self._used_at.items() if at > idle_since}
+        self.models = {digest: self.models[digest] for digest in self._used_at}
 
 
 def classify(signals: Sequence[Signal], models: Mapping[str, SiteModel]) -> None:

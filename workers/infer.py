@@ -31,8 +31,8 @@ from bearingwatch.workers.store.plant import Plant
 from bearingwatch.workers.store.streams import Cut, Parcel
 from bearingwatch.workers.store.tracks import Track
 
-# A bearing that reports less often than this is cheaper to load again than to hold.
-IDLE_TRACK_SECONDS = 30.0
+# A bearing or a model that is needed less often than this is cheaper to load again than to hold.
+IDLE_SECONDS = 30.0
 # Frames are worked on in slices that stay in the processor's cache from one step to the next.
 SLICE_BYTES = 2**20
 # Sensors of one machine sample together, to within this.
@@ -95,11 +95,12 @@ class Inference(Stage):
         now, partitions = time.time(), [lease.partition for lease in leases]
         self._waveform_budget = await readiness.waveform_budget(self.plant)
         await streams.clear_idle_backlogs(self.plant, partitions)
+        idle_since = time.monotonic() - IDLE_SECONDS
+        self._models.let_go(idle_since)
         writes: Writes = {}
         for lease, silent in zip(
             leases, await tracks.overdue(self.plant, partitions, now), strict=True
         ):
-            idle_since = time.monotonic() - IDLE_TRACK_SECONDS
             lease.cache = {id_: t for id_, t in lease.cache.items() if t.used_at > idle_since}
             await self._load((lease, bearing) for bearing in silent)
             if silent := [bearing for bearing in silent if bearing in lease.cache]:

@@ -5,7 +5,6 @@ Importing it loads torch, so a learner that shows as alive is ready to train.
 
 import asyncio
 import contextlib
-import ctypes
 import logging
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -48,7 +47,6 @@ async def _work(member: Member) -> None:
         await _patiently(partial(jobs.schedule, member.plant))
         if claim := await _patiently(partial(claims.take, member)):
             await _do(member.plant, claim)
-            _give_memory_back()
         else:
             await _patiently(partial(bell.listen, LOOK_SECONDS))
 
@@ -83,12 +81,6 @@ async def _gather(plant: Plant, claim: Claim) -> tuple[list[Batch], Material]:
         await examples.read(plant, model.name, learnt),
         all(batch.size for batch in learnt),
     )
-
-
-def _give_memory_back() -> None:
-    """glibc would keep the largest job's memory for good. Other C libraries have no such call."""
-    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):
-        trim(0)
 
 
 async def _patiently(step: Callable[[], Awaitable[_Result]]) -> _Result:

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import ctypes
 import gc
 import os
 import signal
@@ -14,17 +13,15 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from bearingwatch.service import data_folder, installation
+from bearingwatch.service import allocator, data_folder, installation
 from bearingwatch.service.cli.options import DataDir, Host, Port, RedisUrl
 from bearingwatch.service.installation import Address
-from bearingwatch.workers.settings import MEBIBYTE
 
 if TYPE_CHECKING:
     from bearingwatch.workers.store.plant import Plant
 
 # Training yields the processor to verdicts.
 LEARNER_NICENESS = 5
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 # Many times the longest round of the largest frames on a busy machine.
 HANG_SECONDS = 120
 
@@ -59,10 +56,20 @@ def serve(
     ] = None,
     tls_cert: TlsCert = None,
     tls_key: TlsKey = None,
+    infer_workers: Annotated[
+        int,
+        typer.Option(
+            envvar="BEARINGWATCH_INFER_WORKERS",
+            min=1,
+            max=64,
+            help="Each uses one core. Add one if the backlog grows while cores are idle.",
+        ),
+    ] = 1,
 ) -> None:
     """Run the API and all workers, with a private, durable Redis."""
     address = Address(host, port, tls_cert, tls_key)
-    installation.serve(address, data_dir or data_folder.default_path(), redis_url, mqtt_url)
+    folder = data_dir or data_folder.default_path()
+    installation.serve(address, folder, redis_url, mqtt_url, infer_workers)
 
 
 def api(
@@ -135,17 +142,11 @@ def run_until_stopped(main: Callable[[asyncio.Event], Awaitable[None]]) -> None:
         stop = asyncio.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             asyncio.get_running_loop().add_signal_handler(number, stop.set)
+        tending = asyncio.create_task(allocator.tend())
         await main(stop)
+        tending.cancel()
 
     # Collections that walk every imported module show as pauses in the latency.
     gc.freeze()
     gc.set_threshold(20_000)
-    _keep_freed_memory()
     uvloop.run(with_signals())
-
-
-def _keep_freed_memory() -> None:
-    """Or glibc returns each frame's memory to the kernel, and faults it in for the next."""
-    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):
-        mallopt(_M_TRIM_THRESHOLD, 32 * MEBIBYTE)
-        mallopt(_M_MMAP_THRESHOLD, 8 * MEBIBYTE)

@@ -1,3 +1,4 @@
+import os
 import signal
 import socket
 import stat
@@ -36,6 +37,20 @@ def test_a_locked_folder_gets_one_line(service):
 def test_a_bad_setting_gets_one_line(tmp_path):
     line = refusal("--data-dir", tmp_path, BEARINGWATCH_PARTITIONS="many")
     assert "BEARINGWATCH_PARTITIONS" in line
+
+
+def test_serve_runs_as_many_inference_workers_as_asked():
+    with serving(infer_workers=2) as served:
+        eventually(lambda: served.get("/readyz")["workers"]["infer"] == 2)
+        for number in range(8):
+            health = served.send(f"b{number}", FRAME, sample_rate=12000, unit="g", wait=True)
+            assert health["frames"] == 1
+
+
+def test_training_yields_to_verdicts(service):
+    learner, judge = service.part("learn"), service.part("infer")
+    assert learner.nice() > judge.nice()
+    assert os.getsid(learner.pid) == os.getsid(judge.pid)  # Or Linux ignores the difference.
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])

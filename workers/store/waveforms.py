@@ -12,6 +12,9 @@ from bearingwatch.workers.store.plant import Plant
 
 INDEX_PART = "~snapshots"
 """The part of a bearing's state that lists them."""
+# Redis rounds each allocation up to a size class. With its header, a power of two would waste a
+# fifth of the next class, and this just fits 8 KiB.
+CHUNK_BYTES = 8160
 
 
 def index_of(stored: bytes | None) -> list[Snapshot]:
@@ -19,8 +22,9 @@ def index_of(stored: bytes | None) -> list[Snapshot]:
 
 
 def save(partition: Partition, bearing: str, kept: Kept) -> list[Command]:
+    chunks = (kept.piece[at : at + CHUNK_BYTES] for at in range(0, len(kept.piece), CHUNK_BYTES))
     return [
-        ("RPUSH", partition.waveform(bearing, kept.number), kept.piece),
+        ("RPUSH", partition.waveform(bearing, kept.number), *chunks),
         *(("DEL", partition.waveform(bearing, number)) for number in kept.dropped),
     ]
 
