@@ -14,5 +14,8 @@ Samples: TypeAlias = NDArray[np.float32]
 Windows: TypeAlias = NDArray[np.float32]
 """Acceleration, [window, channel, sample]."""
 
+Lines: TypeAlias = NDArray[np.complexfloating]
+"""A complex spectrum, with its lines on the last axis."""
+
 Parts: TypeAlias = dict[str, bytes]
 """Saved state in named parts, so that a store rewrites only those that changed."""

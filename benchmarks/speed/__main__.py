@@ -9,7 +9,7 @@ from pathlib import Path
 
 from bearingwatch.workers.store import live_models
 from bearingwatch.workers.store.plant import open_plant
-from benchmarks.running import serving
+from benchmarks.running import eventually, serving
 from benchmarks.speed import fleet as fleets
 from benchmarks.speed import load, peers, polling, streaming
 
@@ -36,10 +36,12 @@ def measure_throughput(fleet, seconds):
 
 def measure_latency(fleet, full_windows_per_second, seconds):
     source, retrains = fleets.machine(), []
+    # Made beforehand, or the simulator would hold up the load generator beside it.
+    batches = [fleets.recording(source, "normal", 10) for _ in range(round(20 * seconds))]
 
     def retrain_until(end):
         while time.perf_counter() < end:
-            fleets.add_examples(fleet.api, "model0", "normal", source, windows=10)
+            fleets.add_examples(fleet.api, "model0", "normal", batches.pop())
             start = time.perf_counter()
             state = fleets.retrain(fleet.api, "model0")["state"]
             retrains.append((time.perf_counter() - start, state))
@@ -60,6 +62,18 @@ def measure_latency(fleet, full_windows_per_second, seconds):
                 f"median {statistics.median(live):.2f} s, slowest {max(live):.2f} s"
             )
         fleet.drain()
+
+
+def measure_memory(fleet, full_windows_per_second, seconds):
+    """At the end of a spell at half load, while the frames still come."""
+    memory = {}
+
+    def look(end):
+        time.sleep(end - 1 - time.perf_counter())
+        memory.update(streaming.memory_megabytes(fleet.api))
+
+    streaming.latency(fleet, full_windows_per_second / 8 / 2, seconds, look)
+    print(f"memory: {sum(memory.values())} MB {memory}", flush=True)
 
 
 async def saved_model(redis_url):
@@ -94,19 +108,24 @@ def main():
     with tempfile.TemporaryDirectory() as scratch:
         model_file = Path(scratch) / "site.safetensors"
         with serving() as served:
-            for number in range(options.models):
-                assert fleets.teach(served, f"model{number}")["state"] == "promoted"
+            assert fleets.teach(served, "model0")["state"] == "promoted"
             model_file.write_bytes(asyncio.run(saved_model(served.redis_url)))
             fleet = fleets.Fleet(served, options.bearings)
             fleet.warm_up()
             print(f"{options.bearings} bearings, one site model")
             ours = measure_throughput(fleet, options.seconds)
+            measure_memory(fleet, ours["binary http"], options.seconds)
             measure_latency(fleet, ours["binary http"], options.seconds)
-            memory = streaming.memory_megabytes(served)
-            print(f"memory: {sum(memory.values())} MB {memory}")
+            with served.another("worker", "infer"):
+                print("a second inference worker")
+                eventually(lambda: served.get("/readyz")["workers"]["infer"] == 2)
+                measure_throughput(fleet, options.seconds)
             print(f"{options.models} site models")
+            for number in range(1, options.models):
+                assert fleets.teach(served, f"model{number}")["state"] == "promoted"
             fleet.use_models(options.models)
             measure_throughput(fleet, options.seconds)
+            measure_memory(fleet, ours["binary http"], options.seconds)
         compare(ours, peers.measure(model_file, options.seconds / 2))
     bare, few, many = polling.measure([10, 10 * options.bearings], options.seconds / 2)
     print(

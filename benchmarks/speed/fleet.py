@@ -25,12 +25,15 @@ def machine():
 def teach(api, model, windows=40):
     source = machine()
     for label in CONDITIONS:
-        add_examples(api, model, label, source, windows)
+        add_examples(api, model, label, recording(source, label, windows))
     return retrain(api, model)
 
 
-def add_examples(api, model, label, source, windows):
-    samples = source.capture(windows * WINDOW / RATE + 0.001, label)
+def recording(source, label, windows):
+    return source.capture(windows * WINDOW / RATE + 0.001, label)
+
+
+def add_examples(api, model, label, samples):
     api.call(
         "POST",
         f"/models/{model}/examples",

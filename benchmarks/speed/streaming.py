@@ -24,15 +24,16 @@ class Throughput:
     """Processor time for each window, by part."""
 
 
-def _processor_seconds(served):
-    return {part: sum(served.part(part).cpu_times()[:4]) for part in PARTS} | {
-        "load": time.process_time()
-    }
+def processor_seconds(served):
+    seconds = {part: sum(served.part(part).cpu_times()[:4]) for part in PARTS}
+    beside = [child for child in psutil.Process().children() if "infer" in child.cmdline()]
+    seconds["infer"] += sum(sum(worker.cpu_times()[:2]) for worker in beside)
+    return seconds | {"load": time.process_time()}
 
 
 def throughput(fleet, sending):
     """The clock runs until the last window has its verdict, so a backlog gains nothing."""
-    before, used, start = fleet.drain(), _processor_seconds(fleet.api), time.perf_counter()
+    before, used, start = fleet.drain(), processor_seconds(fleet.api), time.perf_counter()
     uvloop.run(sending)
     sent = time.perf_counter()
     for stream in fleet.streams[:64]:  # Some in every partition, behind all that waits there.
@@ -41,7 +42,7 @@ def throughput(fleet, sending):
             f"/bearings/{stream.id}/samples?wait=true",
             json={"samples": [[0], [0]], "timestamp": 0},
         )
-    end, now_used, after = time.perf_counter(), _processor_seconds(fleet.api), fleet.api.metrics()
+    end, now_used, after = time.perf_counter(), processor_seconds(fleet.api), fleet.api.metrics()
     assert after["backlog_frames"] == 0 == after["dead_letters_total"]
     windows, analyses = (after[name] - before[name] for name in ("windows_total", "analyses_total"))
     costs = {part: round(1e6 * (now_used[part] - used[part]) / windows) for part in used}

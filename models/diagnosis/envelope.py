@@ -5,10 +5,9 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy import fft
 
-from bearingwatch.models.arrays import Floats
+from bearingwatch.models.arrays import Floats, Lines
 from bearingwatch.models.geometry import Orders
 
 # Long enough to part a fault line from a shaft harmonic 0.05 orders away, short enough that
@@ -147,7 +146,7 @@ def _low_lines(envelopes: Floats, bins: int) -> Floats:
     return np.asarray(fft.rfft(envelopes, norm="forward")[..., :bins])
 
 
-def _fine_power(lines: NDArray[np.complex64]) -> Floats:
+def _fine_power(lines: Lines) -> Floats:
     """Taper in time and halve the bin width, so that no line falls between bins or leaks far."""
     bins = lines.shape[2]
     lines[..., 0] = 0

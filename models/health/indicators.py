@@ -10,7 +10,7 @@ import numpy as np
 from msgspec import Struct
 from scipy import fft
 
-from bearingwatch.models.arrays import Floats, Ints, Samples
+from bearingwatch.models.arrays import Floats, Ints, Lines, Samples
 from bearingwatch.models.health.records import Indicators
 from bearingwatch.models.units import STANDARD_GRAVITY_M_S2
 
@@ -74,6 +74,7 @@ class _Layout:
     """Where things lie in the spectrum of one length of capture."""
 
     length: int
+    twiddles: Lines
     band_starts: Ints
     band_names: list[str]
     envelope_bins: slice
@@ -143,7 +144,7 @@ def _read_waveform(samples: Samples) -> tuple[Samples, list[Reading]]:
 
 def _read_spectrum(centred: Samples, layout: _Layout, readings: list[Reading]) -> None:
     # Unwindowed, so that the bands add up to the RMS and the envelope keeps its shape.
-    spectrum = fft.rfft(centred[:, : layout.length], norm="forward")
+    spectrum = _spectrum(centred[:, : layout.length], layout.twiddles)
     parts = spectrum.view(np.float32)
     powers = np.add.reduceat(parts * parts, layout.band_starts, axis=1).tolist()
     envelope = np.abs(np.fft.ifft(spectrum[:, layout.envelope_bins], norm="forward"))
@@ -164,6 +165,17 @@ def _read_spectrum(centred: Samples, layout: _Layout, readings: list[Reading]) -
             reading.velocity_mm_s = math.sqrt(power)
 
 
+def _spectrum(samples: Samples, twiddles: Lines) -> Lines:
+    """`rfft(samples, norm="forward")`, from the spectra of the even and of the odd samples.
+
+    The FFT takes four rows at once for little more than the price of one, and two channels are
+    only two.
+    """
+    halves = fft.rfft(samples.reshape(len(samples), -1, 2).swapaxes(1, 2), norm="forward")
+    even, odd = halves[:, 0] * 0.5, halves[:, 1] * twiddles
+    return np.concatenate([even + odd, (even - odd)[:, -2::-1].conj()], axis=1)
+
+
 @lru_cache(maxsize=256)
 def _blocks(count: int) -> _Blocks:
     blocks = BLOCKS if count >= MIN_SAMPLES else 1
@@ -173,7 +185,7 @@ def _blocks(count: int) -> _Blocks:
 
 @lru_cache(maxsize=64)
 def _layout(count: int, sample_rate: float, low_hz: float) -> _Layout:
-    length = fft.prev_fast_len(count, real=True)
+    length = 4 * fft.prev_fast_len(count // 4, real=True)
     bin_hz, last = sample_rate / length, length // 2
     starts, edges = [0, min(max(math.ceil(low_hz / bin_hz), 2), last)], [low_hz]
     for edge in BAND_EDGES_HZ:
@@ -191,6 +203,7 @@ def _layout(count: int, sample_rate: float, low_hz: float) -> _Layout:
     weights = 1000 * STANDARD_GRAVITY_M_S2 / (2 * np.pi * bin_hz * bins) * np.sqrt(1 - bins**-2)
     return _Layout(
         length,
+        (np.exp(-2j * np.pi * np.arange(length // 4 + 1) / length) / 2).astype(np.complex64),
         2 * np.array(starts),
         names,
         slice(last // 4, last // 4 + fft.prev_fast_len(last // 2)),

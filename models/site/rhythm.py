@@ -6,9 +6,8 @@ Defects in one housing ring the same resonances, so their spectra may differ in 
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from bearingwatch.models.arrays import Floats
+from bearingwatch.models.arrays import Floats, Lines
 
 RHYTHM_BANDS = 32
 # Below this line lies the envelope of the taper itself.
@@ -25,7 +24,7 @@ CHANCE_DEPTH = 4.0
 RHYTHM_GAIN = 4.0
 
 
-def rhythms(lines: NDArray[np.complexfloating], power: Floats, window: int) -> Floats:
+def rhythms(lines: Lines, power: Floats, window: int) -> Floats:
     """[window, band], from spectral lines and their power, [window, channel, line].
 
     A band is near zero without a line, and grows with the log of how far a line stands out.

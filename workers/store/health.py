@@ -113,7 +113,8 @@ class Standing:
 _summaries = msgspec.msgpack.Decoder(Summary)
 _listed = msgspec.json.Decoder(_Listed)
 _fields = msgspec.json.Decoder(dict[str, msgspec.Raw])
-_NO_DATA = msgspec.json.encode(Report(reasons=["No frame has been judged yet."]))
+_encode = msgspec.json.Encoder().encode
+_NO_DATA = _encode(Report(reasons=["No frame has been judged yet."]))
 
 
 def summary_of(stored: bytes | None) -> Summary:
@@ -149,10 +150,10 @@ def _compose(bearing: Bearing, summary: Summary, report: bytes, now: float) -> b
     status, age = summary.status(bearing.stale_after_seconds, now), summary.age(now)
     silence = max(0.0, now - summary.arrived_at)
     limit = summary.stale_after(bearing.stale_after_seconds)
-    health: dict[str, Any] = {
-        "bearing": bearing.id,
-        "status": status,
-        **_fields.decode(report),
+    if status == "stale":
+        report = _as_stale(report, summary, age or 0, still_arriving=silence <= limit)
+    first = {"bearing": bearing.id, "status": status}
+    last = {
         "name": bearing.name,
         "machine": bearing.machine,
         "model": bearing.model,
@@ -167,16 +168,19 @@ def _compose(bearing: Bearing, summary: Summary, report: bytes, now: float) -> b
         "late_frames": summary.late_frames,
         "window_counts": summary.window_counts,
     }
-    if status == "stale":
-        reason = f"The newest data is {_in_words(age or 0)} old"
-        if silence <= limit:
-            reason += ", though it has only just come: a backfill, or the sensor's clock is wrong"
-        health["reasons"] = [reason + ".", *msgspec.json.decode(health["reasons"])]
-        if silence > limit and summary.assessment not in ("warning", "alarm"):
-            health["advice"] = (
-                "Check the sensor, its power and its link: this bearing is unwatched."
-            )
-    return msgspec.json.encode(health)
+    # Three JSON objects become one.
+    return b"%b,%b,%b" % (_encode(first)[:-1], report[1:-1], _encode(last)[1:])
+
+
+def _as_stale(report: bytes, summary: Summary, age: float, still_arriving: bool) -> bytes:
+    fields: dict[str, Any] = _fields.decode(report)
+    reason = f"The newest data is {_in_words(age)} old"
+    if still_arriving:
+        reason += ", though it has only just come: a backfill, or the sensor's clock is wrong"
+    elif summary.assessment not in ("warning", "alarm"):
+        fields["advice"] = "Check the sensor, its power and its link: this bearing is unwatched."
+    fields["reasons"] = [reason + ".", *msgspec.json.decode(fields["reasons"])]
+    return _encode(fields)
 
 
 def _in_words(seconds: float) -> str:

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.fft import prev_fast_len
 
 from bearingwatch.models.health import iso
 from bearingwatch.models.health.indicators import describe, measure, velocity_shortfall
@@ -18,6 +19,17 @@ def test_a_sine_has_its_textbook_levels_whatever_the_offset():
     assert found.peak_g == pytest.approx(2, rel=1e-3)
     assert found.crest_factor == pytest.approx(np.sqrt(2), rel=1e-3)
     assert found.kurtosis == pytest.approx(1.5, rel=1e-3)
+
+
+@given(channels=st.integers(1, 3), count=st.integers(2000, 20_000), seed=st.integers(0, 99))
+def test_each_band_holds_the_power_of_its_lines(channels, count, seed):
+    samples = np.random.default_rng(seed).standard_normal((channels, count), np.float32)
+    used = samples[:, : 4 * prev_fast_len(count // 4, real=True)]
+    power = 2 * np.abs(np.fft.rfft(used.astype(float), norm="forward")) ** 2
+    hz = np.arange(power.shape[1]) * RATE / used.shape[1]
+    for lines, reading in zip(power, measure(samples, RATE).readings, strict=True):
+        middle, high = lines[(hz >= 1000) & (hz < 4000)].sum(), lines[hz >= 4000].sum()
+        assert np.square(reading.bands[1:]) == pytest.approx([middle, high], rel=0.01)
 
 
 @given(
