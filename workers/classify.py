@@ -9,7 +9,8 @@ import numpy as np
 
 from bearingwatch.models.arrays import Samples, Windows
 from bearingwatch.models.health.records import SiteOpinion
-from bearingwatch.models.site.model import UNKNOWN, SiteModel
+from bearingwatch.models.site.model import UNKNOWN, Judgement, SiteModel
+from bearingwatch.models.site.signature import signatures
 from bearingwatch.models.windowing import cut
 from bearingwatch.workers.store import live_models
 from bearingwatch.workers.store.frames import to_samples
@@ -63,7 +64,8 @@ class ModelCache:
 
 def classify(signals: Sequence[Signal], models: Mapping[str, SiteModel]) -> None:
     """Fill in each signal's `labels` and `opinion`."""
-    batches: defaultdict[tuple[LiveModel, int], list[Signal]] = defaultdict(list)
+    # A signature costs more than a network does, and models of the same shape can share the pass.
+    shapes: defaultdict[tuple[int, int, int], dict[LiveModel, list[Signal]]] = defaultdict(dict)
     for signal in signals:
         live = signal.cut.model
         if live is None or live.digest not in models:
@@ -71,9 +73,15 @@ def classify(signals: Sequence[Signal], models: Mapping[str, SiteModel]) -> None
         elif reason := _abstention(signal, models[live.digest]):
             signal.opinion = SiteOpinion(None, reason=reason)
         elif len(signal.windows):
-            batches[live, signal.cut.window_length].append(signal)
-    for (live, _), batch in batches.items():
-        _judge(batch, live, models[live.digest])
+            shape = signal.cut.channels, signal.cut.window_length, models[live.digest].window
+            shapes[shape].setdefault(live, []).append(signal)
+    for (_, _, window), batches in shapes.items():
+        windows = np.concatenate([each.windows for batch in batches.values() for each in batch])
+        signed, start = signatures(windows, window), 0
+        for live, batch in batches.items():
+            span = slice(start, start := start + sum(len(each.windows) for each in batch))
+            model = models[live.digest]
+            _record(batch, live, model.classes, model.judge(windows[span], signed[span]))
 
 
 def _abstention(signal: Signal, model: SiteModel) -> str | None:
@@ -88,9 +96,10 @@ def _abstention(signal: Signal, model: SiteModel) -> str | None:
     return None
 
 
-def _judge(batch: Sequence[Signal], live: LiveModel, model: SiteModel) -> None:
-    judgement = model.judge(np.concatenate([signal.windows for signal in batch]))
-    names = [*model.classes, UNKNOWN]
+def _record(
+    batch: Sequence[Signal], live: LiveModel, classes: Sequence[str], judgement: Judgement
+) -> None:
+    names = [*classes, UNKNOWN]
     labels = [names[at] for at in np.where(judgement.known, judgement.nearest, -1).tolist()]
     confidences, start = judgement.confidence.tolist(), 0
     for signal in batch:

@@ -66,8 +66,11 @@ class SiteModel:
             )
         return None
 
-    def judge(self, windows: Windows) -> Judgement:
-        """Judge windows in g, at the sensor's rate, as long as `window_length` says."""
+    def judge(self, windows: Windows, signed: Floats | None = None) -> Judgement:
+        """Judge windows in g, at the sensor's rate, as long as `window_length` says.
+
+        `signed` is their signatures, from a caller that takes those for several models at once.
+        """
         if windows.ndim != 3 or windows.shape[1] != self.channels or windows.shape[2] < self.window:
             needed = f"[window, {self.channels}, {self.window} or more]"
             raise InputError("windows", f"have shape {windows.shape}, not {needed}")
@@ -76,7 +79,7 @@ class SiteModel:
         confidence = np.empty(count, np.float32)
         for start in range(0, count, _CHUNK_WINDOWS):
             part = slice(start, start + _CHUNK_WINDOWS)
-            signature = signatures(windows[part], self.window)
+            signature = signatures(windows[part], self.window) if signed is None else signed[part]
             features = recipe.features(windows[part], self.window, signature)
             probabilities = self.network.probabilities(features)
             nearest[part] = probabilities.argmax(axis=1)
