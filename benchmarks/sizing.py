@@ -101,8 +101,8 @@ def burst_fleet(count):
         send(served, bursts(count, [time.time() - HOUR]))
         print(f"{(stored_bytes(served) - empty) / count / 1e3:.0f} kB stored after one burst")
         served.part("infer").terminate()
+        time.sleep(5)
         with costs(served, f"int16 burst of 1 s, {count:,} bearings"):
-            time.sleep(3)
             send(served, bursts(min(count, 10_000), [time.time()]))
         for path in ("/health", "/metrics"):
             print(f"  GET {path}: {served.http.get(path).elapsed.total_seconds():.2f} s")
