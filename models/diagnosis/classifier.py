@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
+from bearingwatch.models.diagnosis.combs import is_looseness
 from bearingwatch.models.diagnosis.envelope import TINY
 from bearingwatch.models.diagnosis.features import Reading
 from bearingwatch.models.networks.network import Network
@@ -29,4 +30,7 @@ def fault_odds(reading: Reading, network: Network | None = None) -> dict[str, fl
     # The bearing is as likely to be sound as its most suspect comb allows.
     suspect = answers[:, THIS_FAULT].argmax()
     odds = np.append(answers[:, THIS_FAULT], answers[suspect, [SOUND, FOREIGN]]) + TINY
+    loose = np.flatnonzero([is_looseness(reading.heights, comb) for comb in reading.combs])
+    odds[-1] += odds[loose].sum()
+    odds[loose] = 0
     return dict(zip([*faults, "normal", "unknown"], (odds / odds.sum()).tolist(), strict=True))

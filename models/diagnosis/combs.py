@@ -1,5 +1,6 @@
 """The best case that can be made for each fault: its comb of harmonics and sidebands."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,7 +21,13 @@ FAMILY_SCORE = 0.6
 PLAIN_WEIGHT = 0.35
 # How much a comb's score pays for each unit of disagreement with the shaft's speed.
 SPEED_COST_WEIGHT = 0.5
+# A loose part that strikes in every other turn leaves a line at each half order, tallest at the
+# low end. A fault's sidebands that far from its own line have well under this share of its power.
+LOOSENESS_SHARE = 0.5
+# In short bursts, a line is placed against the shaft to about this many orders.
+HALF_ORDER_DISTANCE = 0.1
 HARMONICS = np.arange(1, 5)
+_LOW_HALF_ORDERS = np.array([0.5, 1.5, 2.5])
 _HARMONIC_WEIGHTS = (1.0, 0.8, 0.6, 0.3)
 _SIDEBAND_WEIGHT = 0.2
 
@@ -79,6 +86,18 @@ def near_mains(heights: Heights, orders: Floats) -> Floats:
 def _nearness(heights: Heights, orders: Floats, gap: Floats) -> Floats:
     width = 0.7 / heights.spectra.revolutions + 0.001 * np.abs(orders)
     return np.asarray(1 / (1 + (gap / width) ** 4))
+
+
+def is_looseness(heights: Heights, comb: Comb) -> bool:
+    """Whether the comb's line is just one of a family at half orders of the shaft."""
+    order = comb.order / comb.shaft_order
+    half = math.floor(order) + 0.5
+    if half < 1 or abs(order - half) > HALF_ORDER_DISTANCE:
+        return False
+    family = np.append(half, _LOW_HALF_ORDERS[half > _LOW_HALF_ORDERS])
+    at = heights.bins(family * comb.order / half), comb.channel, comb.view
+    own, *lower = (heights.ratio[at] - 1) * heights.floor[at]
+    return bool(min(lower) > LOOSENESS_SHARE * own > 0)
 
 
 def unexplained_score(heights: Heights, speed: Speed) -> Floats:

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import bearingwatch
-from bearingwatch.models.diagnosis import Diagnosis, diagnose, plot_spectra
+from bearingwatch.models.diagnosis import Accumulator, Diagnosis, diagnose, plot_spectra
 from bearingwatch.models.errors import InputError
 from bearingwatch.models.geometry import Orders, orders_from_geometry, orders_from_type
 from bearingwatch.models.simulator import FAULTS, Machine
@@ -106,3 +106,16 @@ def test_a_real_life_is_quiet_until_its_outer_race_fails(real_data):
     faults = [diagnose(capture, *setting).fault for capture in life.counts()]
     assert set(faults[:250]) <= {"normal", "unknown"}
     assert faults[275:486].count("outer_race") >= 209
+
+
+def test_a_part_that_strikes_in_every_other_turn_is_no_inner_race_fault():
+    """Its eleventh half order lies within 2% of this bearing's BPFI, with shaft sidebands."""
+
+    def heard(fault):
+        machine, accumulator = Machine(37, nuisances=["looseness"]), Accumulator()
+        bursts = ((machine.capture(0.25, fault, 0.8), 900 * turn) for turn in range(40))
+        news = (accumulator.hear(burst, 12_000, at, False, 1800, ORDERS) for burst, at in bursts)
+        return {each.fault for each in news if each}
+
+    assert "inner_race" not in heard("normal")
+    assert "inner_race" in heard("inner_race")
