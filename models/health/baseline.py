@@ -9,7 +9,7 @@ import numpy as np
 from msgspec import Struct
 
 from bearingwatch.models.arrays import Floats, Parts
-from bearingwatch.models.health.change import FEATURES, STEADY_RMS, Norm
+from bearingwatch.models.health.change import FEATURES, STEADY_RMS, VELOCITY, Norm
 from bearingwatch.models.health.records import BaselineReport
 from bearingwatch.models.windowing import SAME_RATE_TOLERANCE
 
@@ -49,6 +49,8 @@ class _Track(Struct, array_like=True):
     captures: int = 0
     stride: int = 1
     usual_rms: float = 0.0
+    early: list[float] = []
+    """The usual levels here before there was any baseline. They are as sound as that baseline."""
 
 
 class SpeedRange(Struct, array_like=True):
@@ -103,14 +105,13 @@ class Baselines:
         own = ranges[0] if ranges and ranges[0].distance(rpm) <= math.log(RANGE_RATIO) else None
         standard = Standard(own, [], [], [])
         for channel in range(setup.channels):
-            usual = own.tracks[channel].usual_rms if own else 0.0
-            norm, borrowed = None, False
+            track = own.tracks[channel] if own else _Track()
+            norm, borrowed, usual = None, False, track.usual_rms
             for each in ranges:
                 if each.number in self._norms and (norm := self._norms[each.number][channel]):
                     if borrowed := each is not own:
-                        norm, usual = _borrow(
-                            norm, rpm / each.rpm if rpm and each.rpm else 1, usual
-                        )
+                        speed_ratio = rpm / each.rpm if rpm and each.rpm else 1
+                        norm, usual = _borrow(norm, speed_ratio, track)
                     break
             standard.norms.append(norm)
             standard.borrowed.append(borrowed)
@@ -132,16 +133,16 @@ class Baselines:
             if levels is None or (standard.norms[channel] and not standard.borrowed[channel]):
                 continue
             track, name = own.tracks[channel], f"{_KEPT}{own.number}:{channel}"
-            self._keep(name, track, levels)
+            self._keep(name, track, levels, early=not standard.borrowed[channel])
             track.seconds += elapsed
             if _progress(track, baseline_seconds) == 1:
                 norm = Norm.fit(_table(self._saved.pop(name)))
-                track.usual_rms, completed = norm.usual[STEADY_RMS], True
+                track.usual_rms, track.early, completed = norm.usual[STEADY_RMS], [], True
                 self._norms.setdefault(own.number, [None] * setup.channels)[channel] = norm
                 self._saved[_NORMS] = msgspec.msgpack.encode(self._norms)
         return completed
 
-    def _keep(self, name: str, track: _Track, levels: list[float]) -> None:
+    def _keep(self, name: str, track: _Track, levels: list[float], early: bool) -> None:
         if track.captures % track.stride == 0:
             kept = self._saved.get(name, b"")
             if len(kept) == MAX_KEPT * _ROW.size:
@@ -149,7 +150,10 @@ class Baselines:
             self._saved[name] = kept + _ROW.pack(*levels)
         track.captures += 1
         if track.captures >= FIRST_IDEA_CAPTURES and track.captures.bit_count() == 1:
-            track.usual_rms = float(np.median(_table(self._saved[name])[:, STEADY_RMS]))
+            medians = np.median(_table(self._saved[name]), axis=0).tolist()
+            track.usual_rms = medians[STEADY_RMS]
+            if early:
+                track.early = medians[:VELOCITY]
 
     def _open(self, setup: Setup, rpm: float | None) -> SpeedRange:
         number = max((each.number for each in self._ranges), default=0) + 1
@@ -171,13 +175,15 @@ class Baselines:
             self._saved[_NORMS] = msgspec.msgpack.encode(self._norms)
 
 
-def _borrow(norm: Norm, speed_ratio: float, own_rms: float) -> tuple[Norm, float]:
-    """Another speed's norm, and the least RMS to expect. `own_rms` is zero while unknown."""
-    usual, gain = norm.usual[STEADY_RMS], max(speed_ratio, 1.0) ** SPEED_EXPONENT
-    if own_rms > gain * norm.warning[STEADY_RMS]:
-        # A resonance: this speed was that loud before there was any baseline to hold it to.
-        gain = own_rms / usual
-    return norm.carried_over(gain), own_rms or usual * min(speed_ratio, 1.0) ** 2
+def _borrow(norm: Norm, speed_ratio: float, own: _Track) -> tuple[Norm, float]:
+    """Another speed's norm, and the least RMS to expect."""
+    gain = max(speed_ratio, 1.0) ** SPEED_EXPONENT
+    # A resonance makes a speed louder than its neighbours, and the first day may have shown that.
+    early = own.early or [0.0] * VELOCITY
+    pairs = zip(early, norm.usual[:VELOCITY], strict=True)
+    gains = [max(gain, level / usual) if usual else gain for level, usual in pairs]
+    least = own.usual_rms or norm.usual[STEADY_RMS] * min(speed_ratio, 1.0) ** 2
+    return norm.carried_over(gains), least
 
 
 def describe(standard: Standard, baseline_seconds: float) -> BaselineReport:

@@ -2,6 +2,7 @@
 
 import math
 from functools import cached_property
+from operator import mul
 from typing import NamedTuple
 
 import numpy as np
@@ -86,11 +87,11 @@ class Norm(Struct, array_like=True, frozen=True, dict=True):
         usual, warning, scatter = zip(*map(_fit, FEATURES, samples.T, floors), strict=True)
         return cls(list(usual), list(warning), list(scatter))
 
-    def carried_over(self, gain: float) -> "Norm":
+    def carried_over(self, gains: list[float]) -> "Norm":
         """For another speed. Lines move between bands, so only the overall levels are judged."""
         unjudged = [0.0] * (len(FEATURES) - VELOCITY)
-        usual = [gain * level for level in self.usual[:VELOCITY]]
-        warning = [gain * level for level in self.warning[:VELOCITY]]
+        usual = list(map(mul, gains, self.usual[:VELOCITY]))
+        warning = list(map(mul, gains, self.warning[:VELOCITY]))
         return Norm(usual + unjudged, warning + unjudged, [CALM] * len(FEATURES))
 
     def severities(self, levels: list[float]) -> list[float]:

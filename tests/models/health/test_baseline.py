@@ -85,6 +85,19 @@ def test_a_resonant_speed_known_from_the_start_is_not_held_to_a_quieter_ones_bas
     assert bench.run(3, gain=7, rpm=900)[-1] == "warning"
 
 
+def test_a_speed_that_was_only_a_little_louder_from_the_start_keeps_its_room_for_load():
+    bench = Bench()
+    bench.run(10, gain=1.5, rpm=900)
+    bench.learnt(rpm=1500)
+    assert set(bench.run(5, gain=2, rpm=900)) == {"ok"}
+
+
+def test_damage_that_creeps_in_at_a_new_speed_does_not_move_its_borrowed_limit():
+    bench = Bench().learnt(rpm=1500)
+    bench.run(10, gain=1.5, rpm=900)
+    assert bench.run(5, gain=2, rpm=900)[-1] == "warning"
+
+
 def test_slowing_down_does_not_close_an_alarm():
     bench = Bench().learnt(rpm=1800)
     bench.run(5, gain=2, rpm=1800)
