@@ -37,6 +37,11 @@ def write_csv(path, megabytes):
     return seconds * RATE
 
 
+def best(measuring):
+    """Of three, since a first run also pays for the memory that the machine has yet to touch."""
+    return min(measuring(turn) for turn in range(3))
+
+
 def measure(command, env=None):
     """Wall seconds, processor seconds and peak megabytes of a process, start-up included."""
     started = time.perf_counter()
@@ -54,14 +59,16 @@ def main():
         path = Path(folder, "long.csv")
         rows = write_csv(path, megabytes)
         results = {
-            "pandas.read_csv": measure([sys.executable, "-c", PANDAS, path]),
-            "reader alone": measure([sys.executable, "-c", READER, path]),
+            "pandas.read_csv": best(lambda _: measure([sys.executable, "-c", PANDAS, path])),
+            "reader alone": best(lambda _: measure([sys.executable, "-c", READER, path])),
         }
         with serving() as service:
-            options = ["--bearing", "long", "--rpm", "1800", "--bearing-type", "6205"]
+            options = ["--rpm", "1800", "--bearing-type", "6205"]
             command = [*COMMAND, "replay", path, "--url", service.url, *options]
-            results["replay, to the last verdict"] = measure(command, environment())
-            assert service.health("long")["windows"] == rows // 2048
+            results["replay, to the last verdict"] = best(
+                lambda turn: measure([*command, "--bearing", f"long{turn}"], environment())
+            )
+            assert service.health("long0")["windows"] == rows // 2048
     print(f"{megabytes} MB, {rows:,} rows\n")
     print("| | Wall s | CPU s | Peak MB | Speed against pandas, wall | CPU |")
     print("|---|---|---|---|---|---|")

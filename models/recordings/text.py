@@ -3,12 +3,15 @@
 import io
 import itertools
 import math
+from collections import deque
 from collections.abc import Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
+from bearingwatch.models.arrays import Floats
 from bearingwatch.models.errors import InputError
 from bearingwatch.models.recordings.cells import parse_cells, parse_clean
 from bearingwatch.models.recordings.dialect import (
@@ -28,6 +31,8 @@ from bearingwatch.models.recordings.table import HEAD_ROWS, Block, Column, Facts
 
 # Large enough that the cost of a block is its parsing, and small enough to stay in cache.
 BLOCK_CHARACTERS = 2**22
+# pandas parses outside the interpreter's lock, so this many blocks are parsed side by side.
+PARSERS = 2
 # Room for a long heading and a few thousand rows.
 HEAD_CHARACTERS = 2**19
 # Lines that decide the dialect, spread over the head.
@@ -37,7 +42,11 @@ _EMPTY_LINE = "the only column is empty here: delete the line if no sample is mi
 
 @contextmanager
 def open_table(path: Path, max_bytes: int) -> Iterator[Table]:
-    with path.open("rb") as raw, io.TextIOWrapper(raw, "utf-8-sig", "replace") as file:
+    with (
+        path.open("rb") as raw,
+        io.TextIOWrapper(raw, "utf-8-sig", "replace") as file,
+        ThreadPoolExecutor(PARSERS) as pool,
+    ):
         lines = _whole_lines(file, HEAD_CHARACTERS).split("\n")
         dialect = _dialect(lines)
         heading = read_heading(lines, dialect)
@@ -48,10 +57,17 @@ def open_table(path: Path, max_bytes: int) -> Iterator[Table]:
             file.seek(0)
             for _ in range(heading.lines):
                 file.readline()
-            rows = _Rows(dialect, heading, [places[column] for column in wanted], lines)
-            while text := _whole_lines(file, BLOCK_CHARACTERS):
-                if block := rows.parse(text, min(raw.tell() / size, 1.0)):
-                    yield block
+            chosen = [places[column] for column in wanted]
+            rows = _Rows(dialect, heading, chosen, lines)
+            ahead: deque[tuple[str, float, Future[list[Floats] | None]]] = deque()
+            while (text := _whole_lines(file, BLOCK_CHARACTERS)) or ahead:
+                if text:
+                    parsing = pool.submit(parse_clean, text, dialect, chosen)
+                    ahead.append((text, min(raw.tell() / size, 1.0), parsing))
+                if not text or len(ahead) > PARSERS:
+                    text, progress, parsing = ahead.popleft()
+                    if block := rows.parse(text, parsing.result(), progress):
+                        yield block
 
         yield Table(list(places), blocks, heading.facts.over(_constants(places)), "line")
 
@@ -127,11 +143,12 @@ class _Rows:
         self._blank_is_cell = lone and any(line.strip() for line in data[1::2])
         self._ending: str | None = None
 
-    def parse(self, text: str, progress: float) -> Block | None:
+    def parse(self, text: str, clean: list[Floats] | None, progress: float) -> Block | None:
+        """`clean` is what `parse_clean` made of the text."""
         first = self._next_line
-        if self._ending is None and (values := parse_clean(text, self._dialect, self._places)):
-            self._next_line += len(values[0])
-            return Block(values, range(first, self._next_line), progress)
+        if self._ending is None and clean:
+            self._next_line += len(clean[0])
+            return Block(clean, range(first, self._next_line), progress)
         self._next_line += text.count("\n")
         may_skip = self._ending is None and not self._blank_is_cell
         if may_skip and (block := self._parse_filled(text, first, progress)):
