@@ -23,11 +23,13 @@ SETTINGS = {
     "model": "model0",
     "stale_after_seconds": 10**7,
 }
+# Bursts a second. Any faster, and the cost of refusing a full backlog would be counted too.
+BURST_PACE = 150
 HOUR, DAY = 3600, 86_400
 
 
-def send(served, requests, connections=load.CONNECTIONS):
-    uvloop.run(load.over_http(served.url, [requests] * connections, float("inf")))
+def send(served, requests, connections=load.CONNECTIONS, per_second=None):
+    uvloop.run(load.over_http(served.url, [requests] * connections, float("inf"), per_second))
     eventually(lambda: not served.metrics()["backlog_frames"], 600)
 
 
@@ -100,10 +102,8 @@ def burst_fleet(count):
         create(served, count)
         send(served, bursts(count, [time.time() - HOUR]))
         print(f"{(stored_bytes(served) - empty) / count / 1e3:.0f} kB stored after one burst")
-        served.part("infer").terminate()
-        time.sleep(5)
         with costs(served, f"int16 burst of 1 s, {count:,} bearings"):
-            send(served, bursts(min(count, 10_000), [time.time()]))
+            send(served, bursts(min(count, 10_000), [time.time()]), per_second=BURST_PACE)
         for path in ("/health", "/metrics"):
             print(f"  GET {path}: {served.http.get(path).elapsed.total_seconds():.2f} s")
         print(f"  MB: {streaming.memory_megabytes(served)}")

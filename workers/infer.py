@@ -64,6 +64,7 @@ class Inference(Stage):
         return partition.windows
 
     async def work(self, batches: Batches) -> Writes:
+        self._let_go(batches)
         items = [
             _Item(lease, entry[0], streams.parcel_of(entry))
             for lease, entries in batches.items()
@@ -95,19 +96,29 @@ class Inference(Stage):
         now, partitions = time.time(), [lease.partition for lease in leases]
         self._waveform_budget = await readiness.waveform_budget(self.plant)
         await streams.clear_idle_backlogs(self.plant, partitions)
-        idle_since = time.monotonic() - IDLE_SECONDS
-        self._models.let_go(idle_since)
+        self._let_go(leases)
         writes: Writes = {}
         for lease, silent in zip(
             leases, await tracks.overdue(self.plant, partitions, now), strict=True
         ):
-            lease.cache = {id_: t for id_, t in lease.cache.items() if t.used_at > idle_since}
             await self._load((lease, bearing) for bearing in silent)
             if silent := [bearing for bearing in silent if bearing in lease.cache]:
                 for bearing in silent:
                     lease.cache[bearing].fall_silent(now)
                 writes[lease] = _save(lease, silent, [])
         return writes
+
+    def _let_go(self, leases: Iterable[Lease]) -> None:
+        """Of what is idle or soon will be: a plant that reports on the hour would fill memory."""
+        idle_since = time.monotonic() - IDLE_SECONDS
+        self._models.let_go(idle_since)
+        for lease in leases:
+            lease.cache = {
+                id_: track
+                for id_, track in lease.cache.items()
+                if track.used_at > idle_since
+                and 0 < (track.summary.usual_interval_seconds or 0) <= IDLE_SECONDS
+            }
 
     async def _load(self, wanted: Iterable[tuple[Lease, str]]) -> None:
         absent = {bearing: lease for lease, bearing in wanted if bearing not in lease.cache}

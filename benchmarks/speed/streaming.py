@@ -12,7 +12,8 @@ from benchmarks.speed import fleet as fleets
 from benchmarks.speed import load
 
 PARTS = ("api", "acquire", "infer", "learn", "redis")
-PROBES, PROBES_PER_SECOND = 8, 40
+# A probe sends a frame a second, as a stream does, so a slow answer does not hold up its next one.
+PROBES = PROBES_PER_SECOND = 40
 
 
 @dataclass

@@ -119,3 +119,23 @@ def test_a_newer_format_is_refused_untouched(with_plant, redis_url):
         await plant.link.call("FLUSHALL")  # Or no later test could open the store.
 
     with_plant(scenario)
+
+
+@pytest.mark.parametrize("interval, held", [(1, True), (3600, False)])
+def test_only_a_bearing_that_will_soon_report_again_stays_in_memory(with_plant, interval, held):
+    async def scenario(plant):
+        times = [1.7e9 + turn * interval for turn in range(3)]
+        await send(plant, [frame(COUNTS[:, :2048], timestamp=at) for at in times])
+        await drain(plant, Acquisition)
+        leases = []
+
+        class Watched(Inference):
+            async def work(self, batches):
+                leases.extend(batches)
+                return await super().work(batches)
+
+        await drain(plant, Watched)
+        await Inference(plant).tend(leases)
+        assert any("b" in lease.cache for lease in leases) == held
+
+    with_plant(scenario)
