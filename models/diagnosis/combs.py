@@ -96,7 +96,7 @@ def is_looseness(heights: Heights, comb: Comb) -> bool:
         return False
     family = np.append(half, _LOW_HALF_ORDERS[half > _LOW_HALF_ORDERS])
     at = heights.bins(family * comb.order / half), comb.channel, comb.view
-    own, *lower = (heights.ratio[at] - 1) * heights.floor[at]
+    own, *lower = heights.excess(at)
     return bool(min(lower) > LOOSENESS_SHARE * own > 0)
 
 

@@ -88,8 +88,7 @@ def _hump(centre: int) -> slice:
 def _brief(heights: Heights, pooled: Floats, comb: Comb) -> Floats:
     """The few numbers on which two faults are compared."""
     at = heights.bins(HARMONICS[:3] * comb.order)
-    around = _hump(at[0])
-    excess = (heights.ratio[around] - 1) * heights.floor[around]
+    excess = heights.excess(_hump(at[0]))
     depths = np.sqrt(np.maximum(excess.sum(axis=0).max(axis=0)[PLAIN:FIRST_BAND], 0))
     scores = [pooled[at].mean(), pooled[at[0]] / 2, comb.score, comb.strengths[WHITE:].max()]
     return np.append(scores, 2 * np.log(depths + MIN_DEPTH))
@@ -133,7 +132,7 @@ def _comb_features(
 
 def _depths(heights: Heights, channel: int, views: list[int], at: np.ndarray) -> Floats:
     """How deep the modulation is, and how that compares with the view's deepest line."""
-    excess = np.maximum(heights.ratio[:, channel, views] - 1, 0) * heights.floor[:, channel, views]
+    excess = np.maximum(heights.excess(np.s_[:, channel, views]), 0)
     depths = np.log(np.sqrt(excess[at[:2]]) + MIN_DEPTH)
     deepest = np.sqrt(
         excess[round(LOWEST_COMB_ORDER * heights.spectra.bins_per_order) :].max(axis=0)

@@ -1,6 +1,7 @@
 """How far each line of a spectrum stands above its own noise floor."""
 
 import math
+from typing import Any
 
 import numpy as np
 
@@ -41,6 +42,10 @@ class Heights:
         sigmas = (np.cbrt(self.ratio) - (1 - spread**2)) / spread
         score = np.log1p(np.maximum(sigmas - CHANCE_SIGMAS, 0) ** 2 / 4)
         self.score = TOP_SCORE * np.tanh(score / (1.5 * TOP_SCORE))
+
+    def excess(self, at: Any) -> Floats:
+        """The power over the floor, at any index into [bin, channel, view]."""
+        return np.asarray((self.ratio[at] - 1) * self.floor[at])
 
     def bins(self, orders: Floats) -> np.ndarray:
         """The bin nearest each order."""
