@@ -64,7 +64,7 @@ class Inference(Stage):
         return partition.windows
 
     async def work(self, batches: Batches) -> Writes:
-        self._let_go(batches)
+        _let_go_of_tracks(batches)
         items = [
             _Item(lease, entry[0], streams.parcel_of(entry))
             for lease, entries in batches.items()
@@ -96,7 +96,8 @@ class Inference(Stage):
         now, partitions = time.time(), [lease.partition for lease in leases]
         self._waveform_budget = await readiness.waveform_budget(self.plant)
         await streams.clear_idle_backlogs(self.plant, partitions)
-        self._let_go(leases)
+        self._models.let_go(time.monotonic() - IDLE_SECONDS)
+        _let_go_of_tracks(leases)
         writes: Writes = {}
         for lease, silent in zip(
             leases, await tracks.overdue(self.plant, partitions, now), strict=True
@@ -107,18 +108,6 @@ class Inference(Stage):
                     lease.cache[bearing].fall_silent(now)
                 writes[lease] = _save(lease, silent, [])
         return writes
-
-    def _let_go(self, leases: Iterable[Lease]) -> None:
-        """Of what is idle or soon will be: a plant that reports on the hour would fill memory."""
-        idle_since = time.monotonic() - IDLE_SECONDS
-        self._models.let_go(idle_since)
-        for lease in leases:
-            lease.cache = {
-                id_: track
-                for id_, track in lease.cache.items()
-                if track.used_at > idle_since
-                and 0 < (track.summary.usual_interval_seconds or 0) <= IDLE_SECONDS
-            }
 
     async def _load(self, wanted: Iterable[tuple[Lease, str]]) -> None:
         absent = {bearing: lease for lease, bearing in wanted if bearing not in lease.cache}
@@ -271,6 +260,18 @@ class _Round:
             if id_ != bearing.id and (latest := uncommitted[-1] if uncommitted else stored):
                 found[id_] = latest
         return found
+
+
+def _let_go_of_tracks(leases: Iterable[Lease]) -> None:
+    """Those that are idle or soon will be: a plant that reports on the hour would fill memory."""
+    idle_since = time.monotonic() - IDLE_SECONDS
+    for lease in leases:
+        lease.cache = {
+            id_: track
+            for id_, track in lease.cache.items()
+            if track.used_at > idle_since
+            and 0 < (track.summary.usual_interval_seconds or 0) <= IDLE_SECONDS
+        }
 
 
 def _in_slices(items: Sequence[_Item]) -> Iterator[Sequence[_Item]]:
