@@ -13,7 +13,7 @@ import numpy as np
 from bearingwatch.models.simulator import Machine
 from benchmarks.running import COMMAND, environment, serving
 
-RATE = 25_600
+RATE, TURNS = 25_600, 3
 PANDAS = "import sys, pandas; pandas.read_csv(sys.argv[1])"
 READER = """
 import sys
@@ -38,8 +38,8 @@ def write_csv(path, megabytes):
 
 
 def best(measuring):
-    """Of three, since a first run also pays for the memory that the machine has yet to touch."""
-    return min(measuring(turn) for turn in range(3))
+    """Of several, since a first run also pays for the memory that the machine has yet to touch."""
+    return min(measuring(turn) for turn in range(TURNS))
 
 
 def measure(command, env=None):
@@ -68,7 +68,8 @@ def main():
             results["replay, to the last verdict"] = best(
                 lambda turn: measure([*command, "--bearing", f"long{turn}"], environment())
             )
-            assert service.health("long0")["windows"] == rows // 2048
+            for turn in range(TURNS):
+                assert service.health(f"long{turn}")["windows"] == rows // 2048
     print(f"{megabytes} MB, {rows:,} rows\n")
     print("| | Wall s | CPU s | Peak MB | Speed against pandas, wall | CPU |")
     print("|---|---|---|---|---|---|")

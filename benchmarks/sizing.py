@@ -13,7 +13,7 @@ from bearingwatch.models.health.history import TIERS
 from benchmarks.running import eventually, serving
 from benchmarks.speed import fleet, load, streaming
 
-BURST_SAMPLES, G_PER_COUNT = fleet.RATE, 1e-3
+G_PER_COUNT = 1e-3
 SETTINGS = {
     "sample_rate": fleet.RATE,
     "unit": "counts",
@@ -33,8 +33,8 @@ def send(served, requests, connections=load.CONNECTIONS, per_second=None):
     eventually(lambda: not served.metrics()["backlog_frames"], 600)
 
 
-def create(served, count, **settings):
-    bodies = (SETTINGS | settings | {"machine": f"m{n // 4}"} for n in range(count))
+def create(served, count):
+    bodies = (SETTINGS | {"machine": f"m{n // 4}"} for n in range(count))
     puts = (
         load.request("PUT", f"/bearings/b{n}", msgspec.json.encode(body))
         for n, body in enumerate(bodies)
@@ -45,7 +45,7 @@ def create(served, count, **settings):
 def bursts(count, timestamps):
     """One second of two int16 channels from each bearing, at each time."""
     source = fleet.machine()
-    signals = (source.capture(BURST_SAMPLES / fleet.RATE) / G_PER_COUNT for _ in range(16))
+    signals = (source.capture(1) / G_PER_COUNT for _ in range(16))
     loop = [np.rint(signal).T.astype("<i2").tobytes() for signal in signals]
     for turn, timestamp in enumerate(timestamps):
         for n in range(count):
